@@ -10,6 +10,7 @@ from aiohttp import web
 from models.calling import call, error, failure, opened, request, run, whole
 from msgspec.structs import replace
 
+import folkmoot as fm
 from folkmoot.core import ModelError, Price
 from folkmoot.models import PROVIDERS, connections, replies, wire
 
@@ -94,8 +95,9 @@ def test_a_stream_with_comments_thinking_and_a_split_tool_call(server):
 )
 def test_thinking_stays_out_of_the_text(server, message):
     server.reply = lambda *_: whole(message)
-    completion = call(opened(server.spec("a"), price=(1, 1)))
-    assert (completion.text, completion.input_tokens, completion.cost_usd) == ("5", None, None)
+    member = fm.Member(server.spec("a"), price=(1, 1))
+    (reply,) = fm.Panel([member], "single", store=":memory:").ask("2 + 3?", answer_type="number").transcript
+    assert (reply.text, reply.input_tokens, reply.cost_usd) == ("5", None, None)
 
 
 @pytest.mark.parametrize("finish", ["length", "model_length"])

@@ -1,9 +1,10 @@
 """The plain types that every other package shares."""
 
 from folkmoot.core.errors import Fault, FolkmootError, InputError, ModelError, StorageError, unknown
+from folkmoot.core.events import Event
 from folkmoot.core.model import DEFAULT_MAX_TOKENS, Completion, Ending, Member, Model, Price, Request, Token
 from folkmoot.core.question import Answer, AnswerType, Chat, Field, Form, Gold, Item, Message, Question
-from folkmoot.core.verdict import Change, Dissent, Event, FieldVerdict, Reply, Status, Usage, Verdict
+from folkmoot.core.verdict import Change, Dissent, FieldVerdict, Reply, Status, Usage, Verdict
 
 __all__ = [
     "DEFAULT_MAX_TOKENS",

@@ -69,7 +69,7 @@ class Token(Struct, frozen=True, array_like=True):
 class Completion(Struct, frozen=True, omit_defaults=True):
     """What a model returned. A count or cost that is not known is None, never zero."""
 
-    text: str  # without the model's thinking
+    text: str  # as written; thinking is set aside when it is read
     input_tokens: int | None = None
     output_tokens: int | None = None  # reasoning included, once
     cost_usd: float | None = None

@@ -63,14 +63,6 @@ class Reply(Usage, kw_only=True, omit_defaults=True):
     seconds: float | None = 0.0  # what its calls took when they were made, past any queue; None if not timed
 
 
-class Event(Struct, frozen=True):
-    """Progress of one reply. A second `start` for the same seat and step means that its text begins again."""
-
-    kind: Literal["start", "text", "reply"]
-    reply: Reply  # complete only in a `reply` event
-    text: str = ""  # the new piece, in a `text` event
-
-
 class Dissent(Struct, frozen=True):
     """An answer that lost, and who held it at the end."""
 

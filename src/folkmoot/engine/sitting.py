@@ -16,10 +16,10 @@ from folkmoot.engine.comparing import compare_ahead
 from folkmoot.engine.door import Call, Door
 from folkmoot.engine.expect import Expect
 from folkmoot.engine.prompt import Prompt, repair
+from folkmoot.engine.reading import read_into
 from folkmoot.engine.seat import Seat
 
 REPAIR_TOKENS = 2048  # one line, after whatever a reasoning model thinks first
-_ONE_WORD, _LONG_VALUE = 20, 80  # characters
 
 
 def digest(*parts: object) -> bytes:
@@ -93,7 +93,7 @@ class Sitting:
         self._take(reply, speech, completion)
         expect, model = speech.expect, speech.seat.model
         if reply.answer is None and reply.value is None and expect.instruction and not model.recorded:
-            messages = repair(call.request.messages, completion.text, expect.instruction, bool(expect.params))
+            messages = repair(call.request.messages, reply.text, expect.instruction, bool(expect.params))
             self._take(reply, speech, await self.door.call(self._call(reply, speech, messages, is_repair=True)))
 
     async def _fit(self, reply: Reply, speech: Speech, call: Call) -> tuple[Call, Completion]:
@@ -114,21 +114,7 @@ class Sitting:
         reply.add_call(completion)
         before, took = reply.seconds, completion.seconds
         reply.seconds = None if before is None or took is None else round(before + took, 4)
-        expect = speech.expect
-        adds_a_line = reply.text and not expect.params
-        reply.text = f"{reply.text.rstrip()}\n{completion.text}" if adds_a_line else completion.text
-        reply.tokens, reply.tool_calls, reply.cut_off = completion.tokens, completion.tool_calls, completion.cut_off
-        if completion.tool_calls and expect.read_calls:
-            read = expect.read_calls(completion.tool_calls)
-            reply.text = reply.text.strip() or read or ""
-        elif completion.cut_off and expect.ending and not speech.prompt.question.chat:
-            read = expect.read(completion.text) if _answered_before_cut(completion.text, expect.ending.marker) else None
-        else:
-            read = expect.read(completion.text)
-        if reply.states_answer:
-            reply.answer = read
-        else:
-            reply.value = read
+        read_into(reply, completion, speech.expect, speech.prompt.question)
         for note in completion.notes:
             self.notes[note] = None
         if completion.cut_off:
@@ -161,12 +147,3 @@ class Sitting:
                 self.on_event(event)
         except OSError as error:  # it must not pass for a broken connection to the model, and be paid for again
             raise FolkmootError(f"Progress could not be shown: {error}.") from error
-
-
-def _answered_before_cut(text: str, marker: str) -> bool:
-    """A half-written sum is no answer, and "12" may be the start of "1234". A long text is one, though cut short."""
-    _, marked, value = text.lower().rpartition(marker.lower())
-    value = value.lstrip(":* \n")
-    if len(value.split()) == 1 and value.strip("().*").isalpha() and (marked or len(text) <= _ONE_WORD):
-        return True
-    return bool(marked) and ("\n" in value or len(value) > _LONG_VALUE)

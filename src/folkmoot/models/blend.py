@@ -10,7 +10,6 @@ from typing import Protocol, runtime_checkable
 from msgspec.structs import replace
 
 from folkmoot.core import Completion, InputError, Message, Model, ModelError, Price, Request
-from folkmoot.core.text import strip_thinking
 from folkmoot.models.local import ending
 from folkmoot.models.local.waiting import Line
 from folkmoot.models.replay import ReplayModel
@@ -56,7 +55,7 @@ class Blend(Model):
         async with _one_reply_at_a_time.turn():
             began = time.perf_counter()
             reply = await ending.answer(write, request, on_text or (lambda _: None), thinks=False, small=True)
-        return replace(reply, text=strip_thinking(reply.text), seconds=round(time.perf_counter() - began, 4))
+        return replace(reply, seconds=round(time.perf_counter() - began, 4))
 
     async def _alike(self) -> list[TokenModel]:
         models: list[TokenModel] = []

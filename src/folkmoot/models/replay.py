@@ -10,7 +10,6 @@ from pathlib import Path
 import msgspec
 
 from folkmoot.core import Completion, InputError, Model, ModelError, Price, Request, unknown
-from folkmoot.core.text import strip_thinking
 
 _SUFFIXES = (".jsonl", ".jsonl.gz")
 
@@ -41,7 +40,7 @@ class ReplayModel(Model):
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
         line = self._line(request)
-        text = strip_thinking(line.text or "")
+        text = line.text or ""
         if on_text:
             on_text(text)
         return Completion(text, line.input_tokens, line.output_tokens, self._cost(line))

@@ -188,11 +188,10 @@ class WireModel(Model):
 
     def _completion(self, request: Request, reply: Reply, dropped: list[str]) -> Completion:
         said = "".join(reply.pieces)
-        scrubbed = scrub(said, self._key)
-        text = strip_thinking(scrubbed)
+        text = scrub(said, self._key)
         sent, written, cached = reply.counts(self.provider.reasoning_apart)
         cost = self._cost(request, sent, written, cached) if reply.cost is None else reply.cost
-        if not (text.strip() or reply.tool_calls or reply.cut_off):
+        if not (strip_thinking(text).strip() or reply.tool_calls or reply.cut_off):
             raise ModelError("The reply was empty.", "transient", billed=True, cost_usd=cost)
         notes = [f"{self.name} refused the request field {field!r}, so it was left out." for field in dropped]
         if sent and _was_cut(prompt_text(request.messages), sent, self.provider.cuts_prompts):
@@ -204,7 +203,7 @@ class WireModel(Model):
         calls = tuple(reply.tool_calls.values())
         if calls:
             calls = tuple(msgspec.json.decode(scrub(msgspec.json.encode(calls).decode(), self._key)))
-        tokens = tuple(reply.tokens) if scrubbed == said else ()
+        tokens = tuple(reply.tokens) if text == said else ()
         return Completion(text, sent, written, cost, reply.cut_off, tokens, calls, tuple(notes))
 
     def _cost(self, request: Request, sent: int | None, written: int | None, cached: int) -> float | None:

@@ -1,0 +1,17 @@
+"""What a listener hears while members talk."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from folkmoot.core.verdict import Reply
+
+
+class Event(Struct, frozen=True):
+    """Progress of one reply. A second `start` for the same seat and step means that its text begins again."""
+
+    kind: Literal["start", "text", "waiting", "reply"]
+    reply: Reply  # complete only in a `reply` event
+    text: str = ""  # the new piece in a `text` event; in a `waiting` event, why the member is silent
+    leave_out: Callable[[], None] | None = None  # in a `waiting` event: decide without this member, from any thread

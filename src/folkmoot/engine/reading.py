@@ -1,0 +1,35 @@
+"""From what a model returned to what its member said."""
+
+from folkmoot.core import Completion, Question, Reply
+from folkmoot.core.text import strip_thinking
+from folkmoot.engine.expect import Expect
+
+_ONE_WORD, _LONG_VALUE = 20, 80  # characters
+
+
+def read_into(reply: Reply, completion: Completion, expect: Expect, question: Question) -> None:
+    """Give a reply its text and its answer. A repair request's line goes below the text that it repairs."""
+    text = strip_thinking(completion.text)
+    adds_a_line = reply.text and not expect.params
+    reply.text = f"{reply.text.rstrip()}\n{text}" if adds_a_line else text
+    reply.tokens, reply.tool_calls, reply.cut_off = completion.tokens, completion.tool_calls, completion.cut_off
+    if completion.tool_calls and expect.read_calls:
+        read = expect.read_calls(completion.tool_calls)
+        reply.text = reply.text.strip() or read or ""
+    elif completion.cut_off and expect.ending and not question.chat:
+        read = expect.read(text) if _answered_before_cut(text, expect.ending.marker) else None
+    else:
+        read = expect.read(text)
+    if reply.states_answer:
+        reply.answer = read
+    else:
+        reply.value = read
+
+
+def _answered_before_cut(text: str, marker: str) -> bool:
+    """A half-written sum is no answer, and "12" may be the start of "1234". A long text is one, though cut short."""
+    _, marked, value = text.lower().rpartition(marker.lower())
+    value = value.lstrip(":* \n")
+    if len(value.split()) == 1 and value.strip("().*").isalpha() and (marked or len(text) <= _ONE_WORD):
+        return True
+    return bool(marked) and ("\n" in value or len(value) > _LONG_VALUE)
