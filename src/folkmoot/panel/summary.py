@@ -37,6 +37,7 @@ class Summary:
     run: str
     form: Form
     questions: int
+    members: list[str] = field(default_factory=list)  # the panel's seats, by name
     seconds: float = 0.0
     statuses: Counter[str] = field(default_factory=Counter)
     usage: Usage = field(default_factory=Usage)
