@@ -48,6 +48,16 @@ class Forecast:
     likely: Estimate = field(default_factory=Estimate)
     worst: Estimate = field(default_factory=Estimate)
     unpriced: list[str] = field(default_factory=list)
+    fitted: bool = False  # the likely case follows what a fitted panel did in fitting
+
+    @property
+    def assumptions(self) -> str:
+        """What the likely case rests on, in words."""
+        asked = "members asked as often as in fitting"
+        asked = asked if self.fitted else f"{LIKELY_AGREEMENT:.0%} of questions agreed at once"
+        if not 0 < self.likely.calls < math.inf:
+            return asked
+        return f"{asked}, and replies of {self.likely.output_tokens / self.likely.calls:,.0f} tokens on average"
 
     def add(self, other: "Forecast", weight: float = 1) -> None:
         self.questions += round(other.questions * weight)
