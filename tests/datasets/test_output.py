@@ -62,7 +62,7 @@ def test_input_columns_come_out_unchanged(tmp_path, kind):
         ("answer", "x"),
     ]
     assert list(row)[6:] == ["confidence", "calls", "correct", "dissent"]
-    assert {path.name for path in tmp_path.iterdir()} == {"in.csv", f"out.{kind}"}
+    assert {path.name for path in tmp_path.iterdir()} == {"home", "in.csv", f"out.{kind}"}
 
 
 def test_an_id_column_that_is_not_the_id():
@@ -169,9 +169,10 @@ def test_what_a_killed_run_left_is_swept_and_a_live_one_is_not(tmp_path):
     for _ in range(2):
         child(tmp_path / "out.csv", during="os.kill(os.getpid(), signal.SIGKILL)")
     assert [path.name[0] for path in tmp_path.iterdir()] == ["."]
-    with open_output(tmp_path / "out.csv", load(["a"]), RESULTS):
+    with open_output(tmp_path / "out.csv", dataset := load(["a"]), RESULTS) as output:
         write(tmp_path / "out.csv", ["a"])
-    assert {path.name for path in tmp_path.iterdir()} == {"out.csv"}
+        output.write(item := next(iter(dataset)), result(item))
+    assert {path.name for path in tmp_path.iterdir()} == {"home", "out.csv"}
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl.gz", "parquet", "xlsx"])

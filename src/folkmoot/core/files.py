@@ -1,57 +1,90 @@
-"""Writing a file so that it is either whole or as it was."""
+"""Writing a file so that it is either whole or as it was, and nobody's work is lost with the one it replaces."""
 
 import errno
+import filecmp
+import hashlib
+import logging
 import os
+import secrets
 import shutil
-import stat
 import sys
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 from folkmoot.core.errors import InputError, StorageError
+from folkmoot.core.folders import data_folder
+
+log = logging.getLogger("folkmoot")
+
+_IN_USE = "It is open in another program, such as Excel, or is protected. Close it or name another file."
+
+
+@dataclass
+class Draft:
+    """A file on its way to its place. Whoever writes a run's results also says what they come to."""
+
+    file: BinaryIO
+    scratch: Path  # a folder that is removed afterwards
+    answers: int = 0
+    finished: bool = True  # whether the run got through all its questions
 
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[BinaryIO]:
     """Like `staged`, for a block that does nothing but write the file."""
-    with storing(path), staged(path) as file:
-        yield file
+    with storing(path), staged(path) as draft:
+        yield draft.file
 
 
 @contextmanager
-def staged(path: Path) -> Iterator[BinaryIO]:
-    """Give a file that takes the place of `path` if the block ends without error.
+def staged(path: Path) -> Iterator[Draft]:
+    """Give a draft that takes the place of `path` if the block ends without error.
 
-    Until then it lies in a hidden folder beside it, locked so that what a killed process left can be told apart.
+    A file that holds more answers, or is not as we wrote it, survives: an unfinished run leaves it alone, and
+    otherwise it gets another name.
+
+    The draft lies in a hidden folder beside it, locked so that what a killed process left can be told apart.
     """
+    check_replaceable(path)
     path = path.resolve()  # write through a link, and do not replace it
-    prefix = f".folkmoot-partial-{zlib.crc32(os.fsencode(path.name)):08x}-"
-    for left in path.parent.glob(f"{prefix}*"):
-        if _abandoned(left):
-            shutil.rmtree(left, ignore_errors=True)
-    try:
-        folder = Path(tempfile.mkdtemp(prefix=prefix, dir=path.parent))
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise write_failure(path, error) from None
-        raise InputError(f"Cannot write in {str(path.parent)!r}: {error.strerror}. Name another place.") from None
+    folder = _make_folder(path)
     try:
         with storing(path):
             file = (folder / "rows").open("w+b")
         try:
             _lock(file)
-            yield file
+            with suppress(OSError):
+                shutil.copymode(path, file.name)
+            yield (draft := Draft(file, folder))
             with storing(path):
-                _publish(folder / "rows", file, path)
+                _publish(draft, path)
         finally:
             with suppress(OSError):  # on a full disk, closing fails as the last write did
                 file.close()
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse what would otherwise fail only when the work is done."""
+    if not os.path.exists(path):  # noqa: PTH110 - it never raises
+        return
+    if not path.is_file() or not os.access(path, os.W_OK):
+        raise InputError(f"{str(path)!r} is not a file that can be written. Name another.")
+    try:
+        path.open("r+b").close()  # Windows refuses this while a spreadsheet has the file
+    except OSError:
+        raise InputError(f"Cannot write {str(path)!r}. {_IN_USE}") from None
+
+
+def is_untouched(path: Path) -> bool:
+    """Return whether the file is, byte for byte, what we last wrote there."""
+    return _answers_in(path.resolve()) is not None
 
 
 @contextmanager
@@ -64,9 +97,26 @@ def storing(path: Path) -> Iterator[None]:
 
 def write_failure(path: Path | None, error: OSError) -> StorageError:
     name = repr(str(path)) if path else "to standard output"
+    if isinstance(error, PermissionError):
+        return StorageError(f"Cannot write {name}. {_IN_USE}")
     return StorageError(
         f"Cannot write {name}: {error.strerror or error}. Free some space or pick another place, then run again."
     )
+
+
+def _make_folder(path: Path) -> Path:
+    prefix = f".folkmoot-partial-{zlib.crc32(os.fsencode(path.name)):08x}-"
+    for left in path.parent.glob(f"{prefix}*"):
+        if _abandoned(left):
+            shutil.rmtree(left, ignore_errors=True)
+    folder = path.with_name(prefix + secrets.token_hex(4))
+    try:
+        folder.mkdir()  # not mkdtemp, whose owner-only ACL a file would take with it on Windows
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise write_failure(path, error) from None
+        raise InputError(f"Cannot write in {str(path.parent)!r}: {error.strerror}. Name another place.") from None
+    return folder
 
 
 def _lock(file: BinaryIO) -> bool:
@@ -93,11 +143,56 @@ def _abandoned(folder: Path) -> bool:
         return False
 
 
-def _publish(staged: Path, file: BinaryIO, path: Path) -> None:
-    file.flush()
-    os.fsync(file.fileno())
+def _publish(draft: Draft, path: Path) -> None:
+    draft.file.flush()
+    os.fsync(draft.file.fileno())
     if sys.platform == "win32":
-        file.close()  # an open file cannot be renamed there
-    if path.exists():
-        staged.chmod(stat.S_IMODE(path.stat().st_mode))
-    staged.replace(path)
+        draft.file.close()  # an open file cannot be renamed there
+    new = Path(draft.file.name)
+    if worth := _worth_keeping(path, draft):
+        if not draft.finished:
+            log.warning("%s %s, so it is left as it was. For this run's rows, name another file.", path.name, worth)
+            return
+        kept = next(name for n in count(1) if not os.path.lexists(name := _beside(path, f"kept-{n}")))
+        path.rename(kept)
+        log.warning("%s %s, so it is kept as %s.", path.name, worth, kept.name)
+    digest = _digest(new)
+    new.replace(path)
+    with suppress(OSError):  # without its receipt, the file is only kept needlessly
+        _receipt(path).parent.mkdir(parents=True, exist_ok=True)
+        _receipt(path).write_text(f"{digest} {draft.answers}", encoding="ascii")
+
+
+def _worth_keeping(path: Path, draft: Draft) -> str:
+    """Say what would be lost with the file, if anything."""
+    if not path.exists() or not path.stat().st_size or filecmp.cmp(path, draft.file.name, shallow=False):
+        return ""
+    answers = _answers_in(path)
+    if answers is None:
+        return "was changed since it was written" if _receipt(path).exists() else "was there already"
+    return f"holds more answers than this run ({answers:,} to {draft.answers:,})" if answers > draft.answers else ""
+
+
+def _beside(path: Path, mark: str) -> Path:
+    """The ending stays, so that the file still opens."""
+    ending = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    return path.with_name(f"{path.name.removesuffix(ending)}.{mark}{ending}")
+
+
+def _receipt(path: Path) -> Path:
+    """Return where the digest of what we last wrote to this path is noted, with its number of answers."""
+    return data_folder() / "written" / hashlib.sha256(os.fsencode(os.path.normcase(path))).hexdigest()[:32]
+
+
+def _answers_in(path: Path) -> int | None:
+    """Return None unless the file is as we wrote it."""
+    try:
+        digest, answers = _receipt(path).read_text(encoding="ascii").split()
+        return int(answers) if digest == _digest(path) else None
+    except (OSError, ValueError):
+        return None
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

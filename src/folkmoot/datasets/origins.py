@@ -156,8 +156,8 @@ def _download(address: str | Callable[[], str], target: Path) -> None:
 
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with staged(target) as file, _open(address if isinstance(address, str) else address()) as reply:
-            shutil.copyfileobj(reply, file)
+        with staged(target) as draft, _open(address if isinstance(address, str) else address()) as reply:
+            shutil.copyfileobj(reply, draft.file)
             if reply.length:
                 raise OSError("the connection broke off")
     except (OSError, HTTPException, ValueError, KeyError) as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 from folkmoot.core import InputError, Item
 from folkmoot.core.extras import require
-from folkmoot.core.files import staged, storing, write_failure
+from folkmoot.core.files import check_replaceable, staged, storing, write_failure
 from folkmoot.datasets.dataset import Dataset
 from folkmoot.datasets.files import extension, is_gzipped
 from folkmoot.datasets.merging import input_names, merge
@@ -30,8 +30,13 @@ class Output:
 
     def __init__(self, writer: Writer, names: Mapping[str, str], plan: Plan) -> None:
         self._writer, self._names, self._plan = writer, names, plan
+        self.answers = 0  # rows on which the panel came to an answer, or chose to give none
+        self.finished = True  # whether no question failed or ran out of budget
 
     def write(self, item: Item, result: Mapping[str, Any]) -> None:
+        status = result.get("status", "answered")
+        self.answers += status in ("answered", "abstained")
+        self.finished &= status not in ("failed", "over_budget")
         results = {name: result.get(name) for name in self._plan.results}
         try:
             self._writer.write(merge(item.row, self._names, results))
@@ -54,18 +59,19 @@ def open_output(
         yield Output(StandardOutput(plan), names, plan)
         return
     check_output(target, dataset)
-    with staged(target) as file:
+    with staged(target) as draft:
         with storing(target):
             writer = _WRITERS[extension(target)](plan)
-            writer.start(file, Path(file.name).parent)
+            writer.start(draft.file, draft.scratch)
         try:
-            yield Output(writer, names, plan)
+            yield (output := Output(writer, names, plan))
         except BaseException:
             with suppress(OSError):
                 writer.abandon()
             raise
         with storing(target):
             writer.finish()
+        draft.answers, draft.finished = output.answers, output.finished
 
 
 def check_output(path: Path, dataset: Dataset) -> None:
@@ -85,5 +91,4 @@ def check_output(path: Path, dataset: Dataset) -> None:
         raise InputError(f"Cannot write {str(path)!r}: {error}. Give --out another name.") from None
     if dataset.path and dataset.path.exists() and path.samefile(dataset.path):
         raise InputError(f"{str(path)!r} is the input file, which is never overwritten. Give --out another name.")
-    if not path.is_file() or not os.access(path, os.W_OK):
-        raise InputError(f"{str(path)!r} is not a file that can be written. Give --out another name.")
+    check_replaceable(path)

@@ -105,7 +105,9 @@ class Batch(Experiment):
             for arm, repeat in self._places():
                 for part, path in enumerate(self._outputs(arm, repeat)):
                     staged = Path(folder, f"{arm}-{repeat}-{part}")
-                    files.set_aside(path, _read(staged))
+                    finished = not any(map(files.is_unfinished, _read(staged)))
+                    if not files.make_way(path, _read(staged), finished=finished):
+                        continue
                     files.write_array(path, _read(staged))
                     if self.metrics or self.entries[arm].dataset.scored:
                         await write_scores(path, self.metrics or find_metrics(DEFAULT_METRICS), self._extensive)

@@ -9,7 +9,7 @@ from typing import Any
 
 from folkmoot.core import Verdict
 from folkmoot.core.files import written_whole
-from folkmoot.experiments.mallm.files import keep_copy, sibling, write_array
+from folkmoot.experiments.mallm.files import set_aside, sibling, write_array
 from folkmoot.experiments.mallm.logs import Log, log_files, read_solution
 from folkmoot.metrics import Metric, Scores, find_metrics, score
 from folkmoot.panel.blocking import wait_for
@@ -36,12 +36,12 @@ def evaluate(
 ) -> None:
     """Write `<stem>-eval.json` and `<stem>-stats.json` for an output file, or for each in a folder.
 
-    `extensive` also scores every message and every ballot. Scores that were there already are kept as copies.
+    `extensive` also scores every message and every ballot. Scores that were there already are kept under another name.
     """
     for file in log_files(Path(path).expanduser()):
         found = find_metrics(metrics, data=(item for _, item, _ in Log(file)))
         for ending in ("eval", "stats"):
-            keep_copy(sibling(file, ending))
+            set_aside(sibling(file, ending))
         wait_for(write_scores(file, found, extensive))
 
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 import tempfile
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from folkmoot.core import InputError
-from folkmoot.core.files import storing, written_whole
+from folkmoot.core.files import check_replaceable, storing, written_whole
 from folkmoot.datasets.jsonfiles import read_values
 
 log = logging.getLogger("folkmoot")
@@ -29,8 +28,7 @@ def check_writable(path: Path) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(f"Cannot write in {str(path.parent)!r}: {error.strerror}. Name another output.") from None
-    if path.exists() and not path.is_file():
-        raise InputError(f"{str(path)!r} is not a file that can be written. Name another output.")
+    check_replaceable(path)
 
 
 def first_value(path: Path) -> Any:
@@ -38,25 +36,36 @@ def first_value(path: Path) -> Any:
         return next(values, (0, None))[1]
 
 
-def set_aside(path: Path, records: Iterable[dict[str, Any]]) -> None:
-    """Copy an output and its scores, unless the records that will replace it hold all of its results."""
+def make_way(path: Path, records: Iterable[dict[str, Any]], *, finished: bool) -> bool:
+    """Return whether the records may replace an output.
+
+    If they do not hold all of its results, an unfinished run leaves it alone, and any other sets it aside.
+    """
     with suppress(ValueError, LookupError, TypeError):
         if all(_survives(old, new) for (_, old), new in zip(read_values(path), records, strict=True)):
-            return
+            return True
+    if path.exists() and not finished:
+        log.warning("%s holds other results, so this unfinished run leaves it as it was.", path)
+        return False
     for old in (path, sibling(path, "eval"), sibling(path, "stats")):
-        keep_copy(old)
+        set_aside(old)
+    return True
+
+
+def is_unfinished(record: Any) -> bool:
+    return record[OWN_FIELD]["status"] in ("failed", "over_budget")
 
 
 def _survives(old: Any, new: dict[str, Any]) -> bool:
-    is_unfinished = old[OWN_FIELD]["status"] in ("failed", "over_budget")
-    return is_unfinished or bool(old | {"clockSeconds": new["clockSeconds"]} == new)
+    return is_unfinished(old) or bool(old | {"clockSeconds": new["clockSeconds"]} == new)
 
 
-def keep_copy(path: Path) -> None:
+def set_aside(path: Path) -> None:
+    """The name loses its ending, or a report on the folder would take the file for another run."""
     if path.exists():
         kept = next(name for n in count(1) if not (name := path.with_name(f"{path.name}.{n}.bak")).exists())
         with storing(path):
-            shutil.copy2(path, kept)
+            path.rename(kept)
         log.warning("%s was there already, and is kept as %s.", path, kept.name)
 
 
