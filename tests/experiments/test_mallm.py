@@ -230,7 +230,10 @@ def test_runs_see_the_same_questions_and_failures_stay_and_count_as_wrong(cli, s
             return web.json_response({"error": {"message": "Blocked by the content policy."}}, status=400)
         return "I cannot say." if f"What is {drawn[1][1]} +" in str(body) else None
 
-    standin.reply = reply
+    standin.reply, whole = reply, read("out_repeat1.json")
+    assert "leaves it as it was" in cli("run", "--config", config).err and read("out_repeat1.json") == whole
+    for path in Path().glob("out*"):
+        path.unlink()
     assert cli("run", "--config", config).status == 1
     for name in ("out_repeat1.json", "out_run2_repeat1.json"):
         assert [record["exampleId"] for record in read(name)] == drawn

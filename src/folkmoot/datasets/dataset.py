@@ -32,6 +32,7 @@ class Dataset:
     def __init__(self, table: Table, layout: Layout, form: Form) -> None:
         self.name = table.name
         self.path = table.path
+        self.layout = layout
         self.usual_metrics: tuple[str, ...] = ()
         records, self.columns, count, has_rows = _gather(table, layout)
         roles = assign_roles(table.name, self.columns, layout, form, needs_question=has_rows)

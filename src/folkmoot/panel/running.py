@@ -54,7 +54,7 @@ class Running:
         ):
             seats = await panel.seats()
             run = name_run("run", dataset.name, (dataset.digest, self._swap), len(dataset), panel.setup(seats, seed))
-            table = Table(summary := Summary(run.id, dataset.form, len(dataset)))
+            table = Table(summary := Summary(run.id, dataset.form, len(dataset), [seat.name for seat in seats]))
 
             async def answer(position: int, item: Item) -> tuple[Item, dict[str, Any]]:
                 verdict = await job.discuss(seats, panel.method, item.question, priority=position)
@@ -62,10 +62,10 @@ class Running:
                     swapped = await job.discuss(seats, panel.method, dataset.swapped(item), priority=position)
                     verdict = join_orders(item.question, verdict, swapped)
                 compared, correct = await compare_members(item, verdict), score(item, verdict)
+                watching.add(position, item, verdict, correct)
                 result = Result(item.question, verdict, item.reference, correct, gold=item.gold, compared=compared)
                 await store.keep(position, result)
                 summary.add(item, verdict, correct)
-                watching.add(position, item, verdict, correct)
                 summary.seconds = time.perf_counter() - self._began
                 report(summary)
                 return item, result_row(item, verdict, correct, columns)
