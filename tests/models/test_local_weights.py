@@ -2,15 +2,17 @@
 
 import asyncio
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
+from command import folkmoot
 from gguf.vocab import bytes_to_unicode
+from model_hub import download_to, model_hub
 
 from folkmoot.core import InputError, ModelError
 from folkmoot.models.local import LocalModel
@@ -200,6 +202,33 @@ def test_weights_that_the_engine_rejects_are_fatal_with_its_reason(tmp_path):
     assert raised.value.fault == "fatal"
 
 
+@pytest.mark.embedded
+def test_the_engine_finds_a_model_under_any_name_in_any_locale(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    monkeypatch.setenv("FOLKMOOT_CACHE", str(tmp_path / "José 李"))
+    write_model(tmp_path / "model", seed=7)
+    assert asyncio.run(LocalModel(str(tmp_path / "model")).end_tokens())
+
+
+@pytest.mark.parametrize(
+    ("error", "cure"),
+    [
+        ("ImportError('DLL load failed while importing xllamacpp')", "Visual C++ Redistributable"),
+        ("ImportError('libgomp.so.1: cannot open shared object file')", "libgomp1"),
+        ("ModuleNotFoundError('No module named xllamacpp')", "no build for Alpine or Windows on ARM"),
+    ],
+)
+def test_an_engine_that_cannot_load_is_named_before_the_download(tmp_path, monkeypatch, error, cure):
+    (tmp_path / "xllamacpp.py").write_text(f"raise {error}")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    done = folkmoot("ask", "Why?", "-m", "local/some/model")
+    assert done.returncode == 2 and cure in done.stderr and "memory" not in done.stderr
+    write_model(tmp_path / "model", seed=8)  # weights for which no engine is running yet
+    with pytest.raises(ModelError, match=re.escape(cure)):
+        asyncio.run(LocalModel(str(tmp_path / "model")).end_tokens())
+
+
 @pytest.mark.parametrize("source", ["", "qwen3", "./gone", "/gone/model.gguf", "models/gone.gguf", "a/b/c"])
 def test_a_missing_path_is_refused_at_once(source):
     with pytest.raises(InputError, match="No file or folder"):
@@ -209,43 +238,19 @@ def test_a_missing_path_is_refused_at_once(source):
 def test_a_gguf_repository_is_downloaded_once(tmp_path, monkeypatch):
     write_model(tmp_path / "model")
     identity = identify(tmp_path / "model")
-    weights, asked = next(tmp_path.rglob("*.gguf")).read_bytes(), []
+    weights = next(tmp_path.rglob("*.gguf")).read_bytes()
     names = ["mmproj-Q4_K_M.gguf", "tiny-F16.gguf", "tiny-Q4_K_M.gguf"]
-    listing = json.dumps({"id": "some/tiny-GGUF", "siblings": [{"rfilename": name} for name in names]})
-
-    class Hub(BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            known = "/some/tiny-GGUF" in self.path
-            body = b"{}" if not known else listing.encode() if "/api/" in self.path else weights
-            self.send_response(200 if known else 404)
-            self.send_header("X-Error-Code", "RepoNotFound")
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header("ETag", "b" * 64)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(body)
-
-        do_HEAD = do_GET
 
     def run(source):
         return start_identifying(source, stderr=subprocess.PIPE).communicate()
 
-    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
-        monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
-        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        monkeypatch.delenv("HF_TOKEN", raising=False)
-        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    with model_hub(monkeypatch, "some/tiny-GGUF", names, weights) as asked:
+        download_to(monkeypatch, tmp_path)
         assert run("some/tiny-GGUF")[0].strip() == identity
         assert {path.rpartition("/")[2] for path in asked if "/resolve/" in path} == {"tiny-Q4_K_M.gguf"}
         asked.clear()
         assert run("some/tiny-GGUF") == (f"{identity}\n", "") and not asked
         assert "InputError: No file, folder or Hugging Face repository" in run("some/typo")[1]
-        hub.shutdown()
     assert "InputError: Could not download some/other" in run("some/other")[1]
     assert run("some/tiny-GGUF:Q4_K_M")[0].strip() == identity  # from the hub's own cache
 
@@ -278,8 +283,28 @@ def test_a_pick_finds_its_files(pick, chosen):
     assert choose_gguf(FILES, pick) == chosen
 
 
+@pytest.mark.parametrize(
+    ("names", "chosen"),
+    [
+        ("m-BF16 m-Q8_0 m-UD-Q4_K_M m-UD-Q2_K_XL", "m-UD-Q4_K_M"),
+        ("m-BF16 m-Q8_0 m-UD-Q4_K_XL m-UD-IQ1_S", "m-UD-Q4_K_XL"),
+        ("m-F32 m-IQ4_NL m-Q8_0", "m-IQ4_NL"),
+        ("m-Q2_K m-fp16", "m-fp16"),
+        ("eagle3-m-Q4_K_M m-draft-Q4_K_M mtp-m-Q4_K_M dflash-m-Q4_K_M m-Q8_0", "m-Q8_0"),
+        ("m-draft-Q4_K_M m-draft-Q8_0", "m-draft-Q4_K_M"),
+    ],
+)
+def test_the_usual_choice_is_the_real_model_near_four_bits(names, chosen):
+    assert choose_gguf([f"{name}.gguf" for name in names.split()]) == [f"{chosen}.gguf"]
+
+
+def test_a_quantisation_that_only_the_draft_model_has_is_unknown():
+    with pytest.raises(InputError, match="Unknown quantisation"):
+        choose_gguf(["eagle3-m-Q8_0.gguf", "m-MXFP4.gguf"], "Q8_0")
+
+
 def test_an_unknown_quantisation_lists_the_known():
-    with pytest.raises(InputError, match=r"Unknown quantisation 'Q4'.*Q4_K_M, IQ4_XS, Q8_0"):
+    with pytest.raises(InputError, match=r"Unknown quantisation 'Q4'.*Q4_K_M, UD-Q4_K_XL, IQ4_XS, Q8_0"):
         choose_gguf(FILES, "Q4")
 
 

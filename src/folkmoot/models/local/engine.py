@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec import json
 
 from folkmoot.core import ModelError
+from folkmoot.core.extras import install_line
 
 # Threads wait for each other many times a token. OpenMP's default spins for so long that a busy machine
 # nearly stands still; never spinning costs an idle one a quarter.
@@ -34,6 +35,22 @@ _SETTINGS = {
     "flash_attn_type": 0,
 }
 _LOG_PREFIX = re.compile(r"^[\d.]+ [A-Z] ")
+_COMMAND = [sys.executable, "-P", str(Path(__file__).with_name("serve.py"))]
+_CURES = {
+    "DLL load failed": "Install Microsoft's Visual C++ Redistributable.",
+    "libgomp": "Install OpenMP, which is libgomp1 on Debian and Ubuntu.",
+}
+
+
+def why_unusable() -> str | None:
+    """Say what keeps the engine from running here at all, whatever the model."""
+    trial = subprocess.run(_COMMAND, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
+    if trial.returncode == 0:
+        return None
+    cause = trial.stderr.strip().rpartition("\n")[2].rstrip(".") or f"exit status {trial.returncode}"
+    install = f"It has no build for Alpine or Windows on ARM; elsewhere run: {install_line('local')}"
+    cure = next((cure for sign, cure in _CURES.items() if sign in cause), install)
+    return f"The embedded engine cannot run here ({cause}). Name a hosted or Ollama model with -m, or mend it. {cure}"
 
 
 class Engine:
@@ -43,7 +60,7 @@ class Engine:
         self.key = secrets.token_urlsafe(32)
         self._errors: deque[str] = deque(maxlen=20)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("serve.py"))],
+            _COMMAND,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -66,7 +83,8 @@ class Engine:
         if not self.url:
             self.stop()
             raise ModelError(
-                f"The embedded engine could not load {Path(path).name} ({self._load_failure()}). "
+                why_unusable()
+                or f"The embedded engine could not load {Path(path).name} ({self._load_failure()}). "
                 "Free some memory, upgrade xllamacpp, or name another model.",
                 "fatal",
             )

@@ -7,10 +7,12 @@ from pathlib import PurePosixPath
 from folkmoot.core import InputError, unknown
 
 # Q4_K_M is the usual balance of size and quality; then the nearest to it, erring towards quality.
-_PREFERRED = ("Q4_K_M", "Q4_K_S", "Q5_K_M", "Q5_K_S", "Q4_0", "IQ4_XS", "MXFP4", "Q6_K", "Q8_0", "F16", "BF16")
+_PREFERRED = ("Q4_K_M", "Q4_K", "Q5_K_M", "Q5_K", "Q4", "IQ4", "MXFP4", "Q5", "Q6", "Q8", "F16", "BF16", "Q3", "IQ3")
 _QUANTISATION = re.compile(r"(?<![A-Z0-9])(?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]+)*|MXFP4|B?FP?(?:16|32))(?![A-Z0-9])")
 _SPLIT = re.compile(r"-\d{5}-of-(\d{5})\.gguf$", re.IGNORECASE)
-_COMPANION = re.compile(r"mmproj|^imatrix|imatrix\.gguf$|^mtp-")
+_COMPANION = re.compile(r"mmproj|^imatrix|imatrix\.gguf$")
+# A small helper for speculative decoding, unless the repository holds nothing else.
+_DRAFT = re.compile(r"(?<![a-z0-9])(?:draft|eagle-?\d*|dflash|dspark)(?![a-z0-9])|(?:^|/)mtp-")
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
@@ -29,12 +31,13 @@ def parts(name: str) -> list[str]:
 def choose_gguf(names: Sequence[str], pick: str = "") -> list[str]:
     """Return the files of the model that `pick` (a file or a quantisation) names, or of a sensible one, or none."""
     models = sorted({parts(name)[0] for name in names if is_gguf(name) and not _is_companion(name)}, key=_rank)
-    if not pick:
-        return parts(models[0]) if models else []
     if is_gguf(pick):
         if parts(pick)[0] not in models:
             raise unknown("GGUF file", pick, models)
         return parts(pick)
+    models = [name for name in models if not _DRAFT.search(name.lower())] or models
+    if not pick:
+        return parts(models[0]) if models else []
     for name in models:
         if pick.upper() in (_quantisation(name), _quantisation(name).removeprefix("UD-")):
             return parts(name)
@@ -61,5 +64,6 @@ def _quantisation(name: str) -> str:
 
 
 def _rank(name: str) -> tuple[int, int, str]:
-    kind = _quantisation(name)
-    return _PREFERRED.index(kind) if kind in _PREFERRED else len(_PREFERRED), len(name), name
+    kind = _quantisation(name).removeprefix("UD-").replace("FP16", "F16")
+    place = next((place for place, family in enumerate(_PREFERRED) if kind.startswith(family)), len(_PREFERRED))
+    return place, len(name), name

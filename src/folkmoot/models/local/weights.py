@@ -10,6 +10,7 @@ from msgspec import Struct, json
 
 from folkmoot.core import InputError
 from folkmoot.models.local import cache, layout
+from folkmoot.models.local.engine import why_unusable
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+)|/(.+\.gguf))?", re.IGNORECASE)
 
@@ -81,6 +82,8 @@ def _from_hub(repo: str, pick: str) -> list[Path]:
     def write(part: Path) -> None:
         from folkmoot.models.local import hub
 
+        if reason := why_unusable():
+            raise InputError(reason)
         files = hub.download(repo, pick)
         if not layout.is_gguf(files[0].name):
             files = [_converted(files, repo)]
