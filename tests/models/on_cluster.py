@@ -2,11 +2,14 @@
 
 import json
 import socket
+from pathlib import Path
 
 import pytest
 from command import folkmoot, sums
+from model_hub import download_to, model_hub
 
 from benchmarks.cluster import SEATS, SOURCE, Cluster, is_isolated, kill, run, stored
+from folkmoot.models.local.weights import fetch, locate
 from folkmoot.testing import StandIn
 
 assert is_isolated()
@@ -17,6 +20,19 @@ MEMBER = f"--model=local/{SOURCE}"
 def cluster():
     with Cluster() as started:
         yield started
+
+
+def test_a_node_fetches_a_private_model_with_the_drivers_token(tmp_path, monkeypatch):
+    weights = Path(fetch(locate(SOURCE)).path).read_bytes()
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "")  # so that this cluster's token is gone afterwards
+    with model_hub(monkeypatch, "some/private", ["model.gguf"], weights, token="hf_secret"):
+        download_to(monkeypatch, tmp_path / "node")
+        with Cluster() as cluster:
+            download_to(monkeypatch, tmp_path / "driver")
+            monkeypatch.setenv("HF_TOKEN", "hf_secret")
+            done = folkmoot("ask", "Why?", "-m", "local/some/private", "--param=max_tokens=4", "--ray", cluster.address)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert list((tmp_path / "node").rglob("model.gguf"))
 
 
 def test_a_wrong_address_is_one_line():

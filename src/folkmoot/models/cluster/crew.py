@@ -7,6 +7,8 @@ import time
 from functools import cache
 from typing import Any
 
+from huggingface_hub import get_token
+
 from folkmoot.core import InputError, ModelError
 from folkmoot.core.extras import require
 from folkmoot.models.cluster import address as addresses
@@ -35,7 +37,7 @@ class Remote:
                     place.node, soft=True
                 ),
             )
-            .remote(max(place.cpus, 1))
+            .remote(max(place.cpus, 1), get_token())
         )
         self._start_by = time.monotonic() + _START_SECONDS
         self._is_up = False

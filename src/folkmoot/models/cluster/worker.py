@@ -1,5 +1,6 @@
 """What runs on a node: the embedded engine, on that node's loopback and behind its key. Calls come through Ray."""
 
+import os
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,8 +26,10 @@ class Failure(NamedTuple):
 class Worker:
     """A Ray actor. All models share it, so that none can take the whole cluster from the others."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, hub_token: str | None) -> None:
         self._threads = threads
+        if hub_token:  # an argument, as Ray shows a runtime environment to whoever opens its dashboard
+            os.environ["HF_TOKEN"] = hub_token
 
     async def has_gpu(self) -> bool:
         """PyPI's build of the engine knows no GPU but Apple's."""
