@@ -1,5 +1,6 @@
 """Writing to the terminal. Whatever a model or a file says stays text."""
 
+import io
 import json
 import logging
 import os
@@ -27,6 +28,7 @@ __all__ = [
     "say",
     "say_json",
     "show_log",
+    "write_any_character",
 ]
 
 log = logging.getLogger("folkmoot")
@@ -79,6 +81,13 @@ def confirm_spending(forecast: "Forecast") -> bool:
 class _Remarks(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(one_line(record.getMessage()), "yellow" if record.levelno >= logging.WARNING else "dim", err=True)
+
+
+def write_any_character() -> None:
+    """Files and pipes get UTF-8, where Windows would pick a code page. A terminal keeps its own encoding."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def show_log() -> None:
