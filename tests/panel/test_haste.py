@@ -33,7 +33,8 @@ class Member(Scripted):
 
 
 def ask(members, method, **settings):
-    return fm.Panel(members, method, store=":memory:", **settings).ask("How many?", answer_type="number")
+    panel = fm.Panel(members, method, store=":memory:", **{"wait_for_all": False} | settings)
+    return panel.ask("How many?", answer_type="number")
 
 
 def is_left_behind(verdict):
@@ -65,20 +66,23 @@ def test_debate_waits_for_a_slow_member_that_may_talk_the_others_round():
     assert ask(members, "debate").answer == "3"
 
 
-@pytest.mark.parametrize("settings", [{"seed": 1}, {"quorum": 3}])
-def test_a_seed_or_a_full_quorum_waits_for_everyone(settings):
-    verdict = ask([Member("a", 1), Member("b", 1), Member("c", 3, seconds=A_WHILE)], "vote", **settings)
+@pytest.mark.parametrize("settings", [{}, {"wait_for_all": False, "quorum": 3}])
+def test_the_default_and_a_full_quorum_wait_for_everyone(settings):
+    members = [Member("a", 1), Member("b", 1), Member("c", 3, seconds=A_WHILE)]
+    verdict = fm.Panel(members, "vote", store=":memory:", **settings).ask("How many?")
     assert [dissent.members for dissent in verdict.dissent] == [["c"]]
 
 
 def test_a_run_waits_for_everyone():
-    panel = fm.Panel([Member("a", 1), Member("b", 1), Member("c", 3, seconds=A_WHILE)], "vote", store=":memory:")
+    members = [Member("a", 1), Member("b", 1), Member("c", 3, seconds=A_WHILE)]
+    panel = fm.Panel(members, "vote", store=":memory:", wait_for_all=False)
     assert panel.run([{"question": "How many?", "answer": "1"}])[0]["dissent"] == "c: 3"
 
 
 def test_cancelling_a_question_is_not_mistaken_for_leaving_a_member_behind():
     async def cancel():
-        panel = fm.Panel([Member("a", 1), Member("b", 1), Member("c", 1, seconds=FOR_EVER)], "vote", store=":memory:")
+        members = [Member("a", 1), Member("b", 1), Member("c", 1, seconds=FOR_EVER)]
+        panel = fm.Panel(members, "vote", store=":memory:", wait_for_all=False)
         replies = asyncio.Semaphore(0)
         task = asyncio.create_task(panel.ask_async("?", on_event=lambda e: e.kind == "reply" and replies.release()))
         await replies.acquire()
@@ -105,7 +109,7 @@ def test_haste_never_changes_the_answer(monkeypatch):
             return [Member(f"m{n}", *said, seconds=0 if patient else s) for n, (said, s) in enumerate(scripts)]
 
         hasty = ask(members(False), method)
-        assert hasty.answer == ask(members(True), method, seed=0).answer, (method, scripts)
+        assert hasty.answer == ask(members(True), method, wait_for_all=True).answer, (method, scripts)
         hastened += is_left_behind(hasty)
     assert hastened
 
@@ -121,7 +125,8 @@ def test_a_member_that_is_down_does_not_pass_for_slow():
 def test_a_server_waits_again_before_calls_left_behind_use_up_its_day(tmp_path):
     async def serve(server):
         members = [fm.Member(server.spec(name), price=(1, 10)) for name in "abc"]
-        async with Service(fm.Panel(members, "vote", store=tmp_path / "store.db"), daily_budget=1) as service:
+        panel = fm.Panel(members, "vote", store=tmp_path / "store.db", wait_for_all=False)
+        async with Service(panel, daily_budget=1) as service:
             verdicts = [await service.discuss(fm.Question(f"What is {n} + 7?")) for n in range(4)]
             return verdicts, service.day.spent_today()
 

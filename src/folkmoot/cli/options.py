@@ -27,6 +27,7 @@ KeyVariables = Annotated[Many, option("--key-env", metavar="MODEL=VARIABLE", hel
 StoreFile = Annotated[Path | None, option("--store", metavar="FILE", help="The SQLite file that keeps every call.")]
 Json = Annotated[bool, option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, option("--dry-run", help="Forecast calls and cost, and spend nothing.")]
+NoWait = Annotated[bool, option("--no-wait", help="Leave behind slow members who cannot change the answer.")]
 
 
 @dataclass

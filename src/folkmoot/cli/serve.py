@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from folkmoot.cli.declaring import option
-from folkmoot.cli.options import Many, PanelOptions
+from folkmoot.cli.options import Many, NoWait, PanelOptions
 
 if TYPE_CHECKING:
     from folkmoot.server import Service
@@ -23,6 +23,7 @@ class ServiceOptions:
     deadline: Annotated[
         float | None, option(metavar="SECONDS", min=0.001, help="Give the best verdict so far after this long.")
     ] = None
+    no_wait: NoWait = False
 
 
 def serve(
@@ -65,6 +66,8 @@ def make_service(members: PanelOptions, allowed: ServiceOptions, **settings: Any
         if _name(given) in (*others, DEFAULT_PANEL):
             raise InputError(f"Two panels would be served as {_name(given)!r}. Rename one of them.")
         others[_name(given)] = Panel.load(given, store=default.store, concurrency=members.concurrency, ray=members.ray)
+    for panel in (default, *others.values()):
+        panel.wait_for_all = not allowed.no_wait
     limits: dict[str, Any] = {"daily_budget": allowed.daily_budget, "deadline": allowed.deadline}
     return Service(default, others, **limits, **settings)
 

@@ -44,6 +44,8 @@ class Panel:
     store: the SQLite file that keeps every call, or ":memory:".
     seed: with none, `ask` asks afresh each time and `run` uses 0.
     quorum: how many members must be left to decide; by default more than half.
+    wait_for_all: if false, `ask` leaves behind slow members who cannot change the answer. They then back nothing,
+        so the confidence depends on timing. Runs always wait.
     max_error: a fitted panel answers only where this error rate holds, and abstains elsewhere.
     ray: the address of a Ray cluster, on which the `local/` members then run.
     """
@@ -58,6 +60,7 @@ class Panel:
         seed: int | None = None,
         concurrency: int | None = None,
         quorum: int | None = None,
+        wait_for_all: bool = True,
         confirm: Confirm | None = None,
         max_error: float | None = None,
         ray: str | None = None,
@@ -70,7 +73,7 @@ class Panel:
         self.budget = fallback.get("budget") if budget is None else budget
         self.quorum = fallback.get("quorum") if quorum is None else quorum
         self.store = Path(store or default_store()).expanduser()
-        self.seed, self.confirm, self.ray = seed, confirm, ray
+        self.seed, self.wait_for_all, self.confirm, self.ray = seed, wait_for_all, confirm, ray
         self.hosting: Hosting | None = None  # set on the copy that a server makes for one request
         self.opened = open_models(self.members, concurrency=concurrency, ray=ray)
         check_budget(self.budget)
@@ -114,7 +117,7 @@ class Panel:
         async with checked_job(self, run, seats, lambda: [asked], fresh=self.seed is None) as (job, store):
             named = replace(asked, id=asked.id or run.id)
             shared = self.hosting and self.hosting.shared_budget
-            in_haste = self.seed is None and (not shared or shared.can_write_off)
+            in_haste = not self.wait_for_all and (not shared or shared.can_write_off)
             verdict = await job.discuss(seats, self.method, named, on_event=on_event, in_haste=in_haste)
             await store.keep(0, Result(asked, verdict))
         return verdict
