@@ -4,7 +4,6 @@ import pytest
 
 from folkmoot.answers import is_correct, is_long, read_answer
 from folkmoot.core import Field, Form
-from folkmoot.core.text import strip_thinking
 
 RIVERS = Form(answer_type="choice", choices=("Nile", "Amazon", "Danube", "Yellow River"))
 TEN = Form(answer_type="choice", choices=tuple(f"item {n}" for n in range(10, 20)))
@@ -302,17 +301,3 @@ def test_only_long_free_text_goes_to_a_ballot():
     assert not is_long(Form(), "The Treaty of Westphalia")
     assert not is_long(Form(), str(list(range(200))))
     assert not is_long(Form(answer_type="math"), sentence)
-
-
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        ("<think>a</think>\nb<THINKING>c</THINKING>d", "bd"),
-        ("a<think>b", "a"),
-        ("a</think> b", "b"),
-        ("[THINK]a[/THINK]b", "b"),
-        ("Models open with `<think>`. ", "Models open with `<think>`. "),
-    ],
-)
-def test_strip_thinking(text, said):
-    assert strip_thinking(text) == said

@@ -2,9 +2,26 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
-_THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\]|◁(/?)think▷", re.IGNORECASE)
+THINKING_OPENS = (
+    r"<(?:(?:seed:)?think|thinking|thought|reasoning)>|\[THINK\]|◁think▷"
+    r"|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel>thought"
+)
+THINKING_CLOSES = (
+    r"</(?:(?:seed:)?think|thinking|thought|reasoning)>|\[/THINK\]|◁/think▷"
+    r"|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
+)
+# Harmony's channels, with their tokens or as a server leaves them when it drops special tokens.
+_ANALYSIS = r"(?:<\|start\|>assistant)?<\|channel\|>(?:analysis|commentary)|(?-i:analysis(?=[A-Z][a-z]* [a-z]))"
+_FINAL_CHANNEL = r"(?:<\|end\|>\s?)?(?:<\|start\|>assistant)?<\|channel\|>final[^\n]{0,30}?<\|message\|>|assistantfinal"
+# "<think> tags hold the reasoning" is a sentence about the tag.
+_OPENING = re.compile(rf"(?:{THINKING_OPENS})(?!(?-i: (?:is|and|tags?|blocks?|tokens?|\w+s the)\b))|{_ANALYSIS}", re.I)
+_CLOSING = re.compile(rf"(?=[<\[◁a])(?:{THINKING_CLOSES}|{_FINAL_CHANNEL})", re.IGNORECASE)
+_ANY_OPENING = re.compile(THINKING_OPENS, re.IGNORECASE)
+_QUOTED_OR_IN_A_SENTENCE = re.compile(r"""(?:`|(?<![^\s(])["'“(]|[^\s.!?。] )\Z""")
+_MOST_TAGS = 20
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Escape sequences start with one of these, the next two ranges reorder the text around them, and XML bars the rest.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -50,29 +67,34 @@ def escape_controls(json_text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json_text)
 
 
+def is_mention(text: str, token: re.Match[str]) -> bool:
+    """Say whether a text only talks about a special token: in quotes, within a sentence or in a code block."""
+    before = _QUOTED_OR_IN_A_SENTENCE.search(text, max(0, token.start() - 2), token.start())
+    return bool(before or (text.count("```", 0, token.start()) % 2 and "```" in text[token.end() :]))
+
+
 def strip_thinking(text: str) -> str:
-    """Return a reply without its think blocks.
+    """Return a reply without the thinking that leads it. A tag further on is part of what the model said.
 
     A block that is never closed runs to the end. A closing tag with no opening one ends a block that the chat
-    template opened, so all that came before it is thinking. A tag in backticks is being talked about, and stays.
+    template opened.
     """
-    if "<" not in text and "[" not in text and "◁" not in text:
+    if not any(sign in text for sign in ("<", "THINK]", "◁", "assistantfinal")) and not text.startswith("analysis"):
         return text
-    said: list[str] = []
-    start = 0
-    thinking = False
-    for tag in _THINKING_TAG.finditer(text):
-        if text.endswith("`", 0, tag.start()) and text.startswith("`", tag.end()):
-            continue
-        if any(tag.groups()):
-            if not thinking:
-                said.clear()
-            thinking, start = False, tag.end()
-        elif not thinking:
-            said.append(text[start : tag.start()])
-            thinking = True
-    if not thinking:
-        if start == 0:
-            return text
-        said.append(text[start:])
-    return "".join(said).strip()
+    said = text
+    for block in range(_MOST_TAGS):
+        end = _end_of_thinking(said.lstrip(), is_first=block == 0)
+        if end is None:
+            break
+        said = said.lstrip()[end:].removesuffix("<|return|>").strip()
+    return said
+
+
+def _end_of_thinking(text: str, is_first: bool) -> int | None:
+    opened = _OPENING.match(text)
+    closings = list(islice(_CLOSING.finditer(text), _MOST_TAGS))
+    real = next((tag for tag in closings if not is_mention(text, tag)), None)
+    if opened:
+        closing = real or next((tag for tag in closings if text[tag.start() - 1] != "`"), None)
+        return closing.end() if closing else len(text)
+    return real.end() if real and is_first and not _ANY_OPENING.search(text, 0, real.start()) else None

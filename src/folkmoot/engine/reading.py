@@ -1,5 +1,6 @@
 """From what a model returned to what its member said."""
 
+from folkmoot.answers.options import by_name
 from folkmoot.core import Completion, Question, Reply
 from folkmoot.core.text import strip_thinking
 from folkmoot.engine.expect import Expect
@@ -17,7 +18,7 @@ def read_into(reply: Reply, completion: Completion, expect: Expect, question: Qu
         read = expect.read_calls(completion.tool_calls)
         reply.text = reply.text.strip() or read or ""
     elif completion.cut_off and expect.ending and not question.chat:
-        read = expect.read(text) if _answered_before_cut(text, expect.ending.marker) else None
+        read = expect.read(text) if _answered_before_cut(text, expect.ending.marker, question) else None
     else:
         read = expect.read(text)
     if reply.states_answer:
@@ -26,10 +27,18 @@ def read_into(reply: Reply, completion: Completion, expect: Expect, question: Qu
         reply.value = read
 
 
-def _answered_before_cut(text: str, marker: str) -> bool:
-    """A half-written sum is no answer, and "12" may be the start of "1234". A long text is one, though cut short."""
+def _answered_before_cut(text: str, marker: str, question: Question) -> bool:
+    """A cut may leave "12" of "1234", or "card" of "card arrival". A long text is an answer, though cut short."""
     _, marked, value = text.lower().rpartition(marker.lower())
     value = value.lstrip(":* \n")
-    if len(value.split()) == 1 and value.strip("().*").isalpha() and (marked or len(text) <= _ONE_WORD):
+    if marked and ("\n" in value or (len(value) > _LONG_VALUE and question.answer_type == "text")):
         return True
-    return bool(marked) and ("\n" in value or len(value) > _LONG_VALUE)
+    word = value.strip("().*")
+    if (
+        question.answer_type not in ("choice", "boolean")
+        or not word.isalpha()
+        or not (marked or len(text) <= _ONE_WORD)
+    ):
+        return False
+    names = map(str.lower, question.choices if by_name(question) else ())
+    return not any(name != word and name.startswith(word) for name in names)

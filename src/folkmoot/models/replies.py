@@ -68,6 +68,10 @@ class Reply:
     def cut_off(self) -> bool:
         return self.finish in ("length", "model_length", "max_tokens")
 
+    def fills(self, cap: int) -> bool:
+        """Some servers say "stop" of a reply that ran into its cap. One that is longer was not held to it."""
+        return _count(self.usage, "completion_tokens") == cap
+
     def counts(self, reasoning_apart: bool) -> tuple[int | None, int | None, int]:
         """Return the input, output and cached tokens."""
         usage = self.usage
