@@ -32,11 +32,15 @@ def show(
         elif as_json:
             return say_json(msgspec.to_builtins(history.result(id).verdict))
         else:
-            return print_transcript(history.result(id).verdict)
+            return print_transcript(history.result(id).verdict, _members(history.run(id.partition("/")[0])))
     if as_json:
         return say_json(rows)
     cells = [["-" if value is None else value for value in row.values()] for row in rows]
     return say(columns([list(rows[0]), *cells]) if rows else f"Nothing yet in {history.path}.")
+
+
+def _members(run: "Run") -> list[str]:
+    return [member["name"] for member in run.setup.get("members", ())]
 
 
 def _run_row(history: "History", run: "Run") -> dict[str, object]:
@@ -58,12 +62,13 @@ def _run_row(history: "History", run: "Run") -> dict[str, object]:
 
 def _question_rows(history: "History", run: "Run", limit: int) -> list[dict[str, object]]:
     from folkmoot.cli.terminal import one_line
+    from folkmoot.core.account import gist
 
     return [
         {
             "id": f"{run.id}/{result.verdict.id}",
             "status": result.verdict.status,
-            "answer": result.verdict.answer and one_line(result.verdict.answer, 30),
+            "answer": None if result.verdict.answer is None else gist(result.verdict, 30),
             "correct": result.correct,
             "question": one_line(result.question.text, 60),
         }

@@ -1,7 +1,6 @@
 """What was said in a discussion, and what came of it."""
 
 from collections.abc import Iterable
-from html import escape
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -117,22 +116,9 @@ class Verdict(Usage, kw_only=True):
         return f"Verdict({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     def _repr_html_(self) -> str:
-        """Show the verdict in a notebook."""
-        facts = [
-            ("Answer", self.choice or (self.status if self.answer is None else self.answer)),
-            (f"Confidence ({self.confidence_kind})", "none" if self.confidence is None else f"{self.confidence:.0%}"),
-            *((f"Dissent: {', '.join(d.members)}", d.answer) for d in self.dissent),
-            *((f"Left out: {member}", reason) for member, reason in self.failures.items()),
-            *(("Note", note) for note in self.notes),
-            ("Cost", f"{dollars(self.cost_usd)} for {self.calls} calls"),
-        ]
-        cell = 'style="text-align:left;white-space:pre-wrap"'
-        rows = "".join(f"<tr><th {cell}>{escape(k)}</th><td {cell}>{escape(str(v))}</td></tr>" for k, v in facts)
-        talk = "".join(
-            f"<p><b>{escape(r.member)}</b>, {escape(r.step)}</p><div {cell}>{escape(r.error or r.text)}</div>"
-            for r in self.transcript
-        )
-        return f"<table>{rows}</table><details><summary>Transcript</summary>{talk}</details>"
+        from folkmoot.core.account import as_html
+
+        return as_html(self)
 
 
 def dollars(amount: float | None) -> str:
