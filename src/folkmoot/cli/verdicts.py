@@ -11,7 +11,6 @@ from folkmoot.core.account import Account, account_of, shown, step_title
 from folkmoot.core.account import describe_usage as describe_usage
 from folkmoot.core.verdict import dollars
 from folkmoot.engine import Estimate, Forecast
-from folkmoot.engine.forecast import LIKELY_AGREEMENT, LIKELY_REPLY_TOKENS
 
 
 def print_verdict(verdict: Verdict, as_json: bool = False) -> None:
@@ -45,7 +44,7 @@ def print_forecast(forecast: Forecast, budget: float | None, as_json: bool = Fal
     say(f"{count(forecast.questions, 'question')}. Nothing was spent.")
     head = ["", "calls", "tokens in", "tokens out", "cost"]
     say(columns([head, row("likely", forecast.likely), row("worst case", forecast.worst)]))
-    say(f"Likely: {LIKELY_AGREEMENT:.0%} of questions agreed at once, and replies of {LIKELY_REPLY_TOKENS} tokens.")
+    say(f"Likely: {forecast.assumptions}.")
     say("Worst case: no agreement, and every reply runs to its cap and then needs a repair request.")
     if forecast.unpriced:
         say(f"No price is known for {', '.join(forecast.unpriced)}. --price MODEL=IN,OUT gives one.")

@@ -106,17 +106,19 @@ class Account(Struct, frozen=True, kw_only=True):
 
 def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bool = False) -> Account:
     """`members` names the panel's seats. `interrupted` is for a stand-in whose `stop` says who or what stopped it."""
-    asked = list(dict.fromkeys(reply.member for reply in sorted(verdict.transcript, key=lambda reply: reply.seat)))
+    asked = who_was_asked(verdict.transcript)
     cause = "it was stopped" if interrupted else _BROKEN_OFF.get(verdict.stop, "")
     expected = verdict.details.get("silent", members if cause else ())
     silent = [member for member in expected if member not in asked]
-    names = short_names([*members, *asked, *silent, *verdict.failures])
+    names = short_names([*members, *(reply.member for reply in verdict.transcript), *silent, *verdict.failures])
     last = _last_answers(verdict)
     unread = [member for member, answer in last.items() if answer is None and member not in verdict.failures]
     confidence, missing = confidence_of(verdict), bool(verdict.failures or silent or unread)
     can_dissent = verdict.answer is not None and len(last) > 1
-    heard = f", and only {len(asked)} of {count(len(asked) + len(silent), 'member')} spoke" if asked and silent else ""
+    spoke, expected_to = len({r.member for r in verdict.transcript if not r.error} & {*asked}), len(asked) + len(silent)
+    heard = f", and only {spoke} of {count(expected_to, 'member')} spoke" if 0 < spoke < expected_to else ""
     partial = cause and cause + heard
+    dissenters = {member for dissent in verdict.dissent for member in dissent.members}
     return Account(
         status="Stopped before a verdict." if interrupted else _status(verdict, partial),
         answer=None if verdict.answer is None else shown(verdict.answer, verdict.choice),
@@ -136,8 +138,8 @@ def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bo
         asked=asked,
         silent=silent,
         unread=unread,
-        left_out={member: why + _had_answered(last.get(member)) for member, why in verdict.failures.items()},
-        turnout=_turnout(verdict, asked, max(len(members), len(asked) + len(silent) if silent else 0)),
+        left_out={m: why + ("" if m in dissenters else _had_answered(last.get(m))) for m, why in verdict.failures.items()},
+        turnout=turnout(asked, max(len(members), expected_to if silent else 0), _is_sampled(verdict)),
         partial=partial,
         notes=verdict.notes,
         stopped=_stopped(verdict),
@@ -151,6 +153,24 @@ def confidence_of(verdict: Verdict) -> float | None:
     is_lone = len({reply.member for reply in verdict.transcript}) == 1
     says_nothing = is_lone and verdict.confidence == 1 and verdict.confidence_kind in _SHARES_OF_MEMBERS
     return None if says_nothing else verdict.confidence
+
+
+def who_was_asked(replies: Iterable[Reply]) -> list[str]:
+    in_order = sorted(replies, key=lambda reply: reply.seat)
+    return [*filter(is_member, dict.fromkeys(reply.member for reply in in_order))]
+
+
+def is_member(name: str) -> bool:
+    """A seat that was planted to mislead speaks, but counts for nothing."""
+    return not name.endswith(" (planted)")
+
+
+def turnout(asked: Sequence[str], seated: int, is_sampled: bool = False) -> str:
+    if is_sampled:
+        return f"{count(len(asked), 'sample')} of one member"
+    if len(asked) < seated:
+        return f"{len(asked)} of {count(seated, 'member')}"
+    return count(seated or len(asked), "member")
 
 
 def is_partial(verdict: Verdict) -> bool:
@@ -247,7 +267,7 @@ def _reasoning(verdict: Verdict) -> str:
 
 
 def _last_answers(verdict: Verdict) -> dict[str, Answer | None]:
-    return {member: answer for answers in verdict.answers for member, answer in answers.items()}
+    return {member: answer for answers in verdict.answers for member, answer in answers.items() if is_member(member)}
 
 
 def _had_answered(answer: Answer | None) -> str:
@@ -268,7 +288,7 @@ def _confidence_means(verdict: Verdict, confidence: float | None, last: dict[str
     if kind == "agreement" and _is_sampled(verdict):
         words = _CONFIDENCE["samples"]
     elif kind == "agreement" and _leaves_out_failures(verdict, confidence, last):
-        words = "of the members who did not fail agree"
+        words = "of the members left agree"
     else:
         words = _CONFIDENCE.get(kind, f"({kind})")
     return f"{words}; a tie was broken" if verdict.tie else words
@@ -283,14 +303,8 @@ def _leaves_out_failures(verdict: Verdict, confidence: float, last: dict[str, An
     return bool(verdict.failures) and is_share_of_those_left
 
 
-def _turnout(verdict: Verdict, asked: Sequence[str], seated: int) -> str:
-    if _is_sampled(verdict):
-        return f"{count(len(asked), 'sample')} of one member"
-    return f"{len(asked)} of {count(seated, 'member')}" if len(asked) < seated else count(seated or len(asked), "member")
-
-
 def _stopped(verdict: Verdict) -> str:
     why = _BROKEN_OFF.get(verdict.stop, verdict.stop.replace("_", " "))
     if why == "unanimous" and verdict.failures:
-        why = "those who did not fail agree"
+        why = "those left agree"
     return f"{why}, after {count(verdict.rounds, 'round')} of talk" if why and verdict.rounds else why

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from folkmoot.answers import choice_text, same_answer
 from folkmoot.core import Answer, Change, Form, Reply
-from folkmoot.core.account import SWAPPED, count, shown, step_title
+from folkmoot.core.account import SWAPPED, count, is_member, shown, step_title
 from folkmoot.engine.verdicts import _changes
 from folkmoot.panel.swap import mirror_of
 from folkmoot.store.records import Compared
@@ -17,7 +17,7 @@ from folkmoot.store.records import Compared
 _AS_WRITTEN = Form(answer_type="choice")
 _CHIP_LETTERS = 400
 
-State = Literal["done", "writing", "waiting", "unfinished", "silent"]
+State = Literal["done", "writing", "waiting", "cut short", "no reply"]
 
 
 @dataclass(slots=True)
@@ -148,7 +148,8 @@ class Rounds:
         return changes.get((reply.member, reply.round, repr(self._camps.first(self._answer(card)))))
 
     def _gist(self, cards: Sequence[Card]) -> str:
-        if not cards[0].reply.states_answer:
+        cards = [card for card in cards if is_member(card.reply.member)]
+        if not (cards and cards[0].reply.states_answer):
             return ""
         is_alone = cards[0].reply.round == 0 and len(cards) > 1
         how = "after reading others" if any(card.reply.heard for card in cards) else "each alone" if is_alone else ""
@@ -166,7 +167,7 @@ class Rounds:
     def _chip(self, card: Card) -> dict[str, Any] | None:
         reply = card.reply
         if card.state != "done":
-            return {"text": "no reply" if card.state == "silent" else card.state, "state": card.state}
+            return {"text": card.state, "state": card.state}
         if reply.error:
             return {"text": "failed", "state": "failed"}
         if reply.states_answer:
@@ -181,7 +182,10 @@ class Rounds:
             drawn["note"] = note
         if change := self._change(card):
             joined = ", ".join(self._names[other] for other in change.toward)
-            drawn["moved"] = {"from": self._camps.chip(change.before), "to": f"joining {joined}" if joined else "on its own"}
+            drawn["moved"] = {
+                "from": self._camps.chip(change.before),
+                "to": f"joining {joined}" if joined else "on its own",
+            }
         return drawn
 
     def _order_seen(self, card: Card) -> str:

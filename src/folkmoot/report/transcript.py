@@ -5,8 +5,8 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
-from folkmoot.core import Event, Form, Reply, Verdict
-from folkmoot.core.account import Account, account_of, count, percent, short_names
+from folkmoot.core import Event, Question, Reply, Verdict
+from folkmoot.core.account import Account, account_of, percent, short_names, turnout, who_was_asked
 from folkmoot.report.rounds import Camps, Card, Keys, Rounds
 from folkmoot.store import Result
 
@@ -25,9 +25,9 @@ def view_of(result: Result, members: Sequence[str] = ()) -> View:
 class LiveTranscript:
     """A discussion under way. Give it every event."""
 
-    def __init__(self, form: Form, members: Sequence[str] = ()) -> None:
+    def __init__(self, question: Question, members: Sequence[str] = ()) -> None:
         self._members, self._began = members, perf_counter()
-        self._camps, self._keys = Camps(form), Keys()
+        self._camps, self._keys = Camps(question), Keys()
         self._cards: dict[str, Card] = {}
         self._key_of: dict[int, str] = {}  # by a reply's identity; its card keeps that from being reused
         self._leave_out: dict[str, Callable[[], None] | None] = {}
@@ -69,7 +69,10 @@ class LiveTranscript:
     def view(self) -> View:
         cards = list(self._cards.values())
         names = short_names([*self._members, *(card.reply.member for card in cards)])
-        return _view(cards, self._camps, names, count(len(self._members), "member"), None)
+        asked = who_was_asked(card.reply for card in cards)
+        # Further samples of a member get names that the panel's seats do not have.
+        is_sampled = not {*asked} <= {*self._members} and len({member.partition("#")[0] for member in asked}) == 1
+        return _view(cards, self._camps, names, turnout(asked, len(self._members), is_sampled), None)
 
     def ended(self, verdict: Verdict) -> View:
         return self._close(verdict, account_of(verdict, self._members))
@@ -90,7 +93,7 @@ class LiveTranscript:
         cards = [
             _finished(key, card.reply)
             if card.state == "done" or id(card.reply) in counted
-            else replace(card, state="unfinished" if card.text else "silent")
+            else replace(card, state="cut short" if card.text else "no reply")
             for key, card in self._cards.items()
         ]
         cards += [_finished(self._keys.next(r), r) for r in verdict.transcript if id(r) not in self._key_of]
@@ -116,7 +119,7 @@ def _missing(cards: Sequence[Card], account: Account) -> list[Card]:
         Card(
             f"silent {member}",
             Reply(seat=seats[member], member=member, step=like.step, round=0, states_answer=like.states_answer),
-            "silent",
+            "no reply",
         )
         for member in account.silent
         if member not in drawn
@@ -124,12 +127,12 @@ def _missing(cards: Sequence[Card], account: Account) -> list[Card]:
 
 
 def _view(
-    cards: Sequence[Card], camps: Camps, names: dict[str, str], turnout: str, outcome: Callable[[], View] | None
+    cards: Sequence[Card], camps: Camps, names: dict[str, str], who: str, outcome: Callable[[], View] | None
 ) -> View:
     rounds = Rounds(cards, camps, names)
     return {
         "live": outcome is None,
-        "turnout": turnout,
+        "turnout": who,
         "rounds": rounds.drawn(),
         "map": rounds.map(is_live=outcome is None),
         "outcome": outcome and outcome(),
@@ -145,7 +148,11 @@ def _outcome(verdict: Verdict, account: Account, camps: Camps) -> View:
         "answer": account.answer,
         "chip": None if verdict.answer is None else camps.chip(verdict.answer),
         "short": account.is_short,
-        "confidence": {"share": share, "figure": share is not None and percent(share), "means": account.confidence_means},
+        "confidence": {
+            "share": share,
+            "figure": share is not None and percent(share),
+            "means": account.confidence_means,
+        },
         "reply": verdict.reply,
         "reply_title": account.reasoning
         and ("What a member said instead" if verdict.answer is None else "The reply that gives it"),

@@ -15,13 +15,14 @@
   /**
    * Draw a discussion. Call it again with the same element as it grows: only what has changed is drawn again.
    * With `leaveOut`, a card that is being waited for has a button, which calls it with the card's key.
+   * A live view with `live` set to false shows its unfinished replies as cut short.
    */
   Folkmoot.renderVerdict = (element, view, { leaveOut } = {}) => {
     const canvas = canvasFor(element, view);
-    Object.assign(canvas, { texts: view.texts, leaveOut });
+    Object.assign(canvas, { texts: view.texts, isLive: view.live, leaveOut });
     element.setAttribute("aria-busy", view.live);
     view.rounds.forEach((round, index) => drawRound(canvas, round, index));
-    redraw(canvas.map, view.map, () => (view.map ? positionMap(view.map) : []));
+    redraw(canvas.map, [view.map, view.live], () => (view.map ? positionMap(view.map, view.live) : []));
     redraw(canvas.outcome, view.outcome, () => (view.outcome ? [outcome(view.outcome)] : []));
   };
 
@@ -66,8 +67,11 @@
 
   const hue = (chip) => (chip?.state === "failed" ? "fm-failed" : `fm-hue-${chip?.camp == null ? "none" : chip.camp % HUES}`);
 
+  const isUnderWay = (chip) => chip?.state === "writing" || chip?.state === "waiting";
+  const asOfNow = (chip, isLive) => (isUnderWay(chip) && !isLive ? { text: "cut short" } : chip);
+
   function chip(drawn) {
-    const node = make("span", `fm-chip ${hue(drawn)}${drawn.state ? ` fm-${drawn.state}` : ""}`);
+    const node = make("span", `fm-chip ${hue(drawn)}${isUnderWay(drawn) ? ` fm-${drawn.state}` : ""}`);
     node.dir = "auto";
     return Folkmoot.renderLine(node, drawn.text, Boolean(drawn.math));
   }
@@ -148,8 +152,8 @@
   }
 
   function drawCard(canvas, card, drawn) {
-    const state = drawn.chip?.state;
-    const streaming = state === "writing" || state === "waiting";
+    drawn = { ...drawn, chip: asOfNow(drawn.chip, canvas.isLive) };
+    const streaming = isUnderWay(drawn.chip);
     const text = canvas.texts[drawn.key] ?? "";
     if (card.text !== text || card.streaming !== streaming) {
       Object.assign(card, { text, streaming });
@@ -159,7 +163,7 @@
       card.more.hidden = !long;
       card.body.scrollTop = streaming && long ? card.body.scrollHeight : 0;
     }
-    card.leaveOut.hidden = !(state === "waiting" && canvas.leaveOut);
+    card.leaveOut.hidden = !(drawn.chip?.state === "waiting" && canvas.leaveOut);
     redraw(card.head, [drawn.name, drawn.chip], () => {
       card.node.className = `fm-card ${hue(drawn.chip)}${streaming ? " fm-streaming" : ""}`;
       return [memberName(drawn.name, drawn.member), drawn.chip ? chip(drawn.chip) : ""];
@@ -174,13 +178,13 @@
 
   // Who moved whom
 
-  function positionMap({ names, columns, gist, summary }) {
+  function positionMap({ names, columns, gist, summary }, isLive) {
     const column = (kind, title, cells) =>
       make("div", `fm-column ${kind}`, make("div", "fm-label", title), ...cells.map((c) => make("div", "fm-cell", c)));
     const grid = make("div", "fm-map-grid", column("fm-names", "", names.map((name) => memberName(name))));
     columns.forEach(({ title, chips, links }, index) => {
       if (index) grid.append(lines(links, names.length));
-      grid.append(column("fm-stand", title, chips.map((drawn) => (drawn ? chip(drawn) : unspoken()))));
+      grid.append(column("fm-stand", title, chips.map((drawn) => (drawn ? chip(asOfNow(drawn, isLive)) : unspoken()))));
     });
     grid.style.setProperty("--fm-rows", names.length);
     grid.tabIndex = 0;
