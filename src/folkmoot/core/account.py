@@ -138,7 +138,9 @@ def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bo
         asked=asked,
         silent=silent,
         unread=unread,
-        left_out={m: why + ("" if m in dissenters else _had_answered(last.get(m))) for m, why in verdict.failures.items()},
+        left_out={
+            m: why + ("" if m in dissenters else _had_answered(last.get(m))) for m, why in verdict.failures.items()
+        },
         turnout=turnout(asked, max(len(members), expected_to if silent else 0), _is_sampled(verdict)),
         partial=partial,
         notes=verdict.notes,
