@@ -4,10 +4,10 @@ import json
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
+from folkmoot.answers.parts import load_json
 from folkmoot.answers.patterns import pattern
 from folkmoot.core import Chat, InputError
 from folkmoot.core.text import strip_thinking
@@ -71,7 +71,7 @@ def check_references(schema: dict[str, Any]) -> None:
 
 def _canonical(text: str, schema: dict[str, Any] | None) -> str | None:
     try:
-        value = json.loads(text, parse_float=_number)
+        value = load_json(text)
         if isinstance(value, dict) if schema is None else _fits(schema, value):
             written = json.dumps(value, ensure_ascii=False, sort_keys=True, allow_nan=False)
             return written.encode().decode()  # half a surrogate pair can be neither stored nor sent
@@ -80,11 +80,6 @@ def _canonical(text: str, schema: dict[str, Any] | None) -> str | None:
     except (ValueError, RecursionError):
         pass
     return None
-
-
-def _number(text: str) -> float:
-    value = float(text)
-    return int(value) if value.is_integer() else value
 
 
 def _fits(schema: dict[str, Any], value: object) -> bool:
@@ -118,15 +113,21 @@ def _without_dialect(part: dict[str, Any]) -> dict[str, Any]:
 
 
 def _matches(validator: Any, source: str, value: object, schema: Any) -> Iterator[Exception]:
-    """RE2 takes linear time. It has no look-around, so such a pattern is left to the members."""
-    import re2
     from jsonschema import ValidationError
 
-    options = re2.Options()
-    options.log_errors = False
-    with suppress(re2.error):
-        if isinstance(value, str) and not re2.search(source, value, options):
-            yield ValidationError("The pattern does not match.")
+    if isinstance(value, str) and (matcher := _matcher(source)) and not matcher.isinstance_python(value):
+        yield ValidationError("The pattern does not match.")
+
+
+@lru_cache(maxsize=64)
+def _matcher(source: str) -> Any:
+    """Rust's regex engine takes linear time. It has no look-around, so such a pattern is left to the members."""
+    from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=source))
+    except SchemaError:
+        return None
 
 
 def _validator_class(schema: dict[str, Any]) -> Any:

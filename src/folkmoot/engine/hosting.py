@@ -1,6 +1,6 @@
 """What a long-lived server lends to the job of one request."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from folkmoot.engine.budget import Budget
@@ -19,3 +19,4 @@ class Hosting:
     shared_budget: Budget | None = None
     deadline: float | None = None
     outages: dict[int, Outage] | None = None  # by the id of the model
+    on_named: Callable[[str], None] | None = None  # hears the id that the verdict will be kept under

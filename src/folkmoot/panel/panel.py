@@ -114,6 +114,8 @@ class Panel:
         seats = await self.seats()
         kind = self.hosting.kind if self.hosting else "ask"
         run = name_run(kind, asked.text[:200], asked, 1, self.setup(seats, seed))
+        if self.hosting and self.hosting.on_named:
+            self.hosting.on_named(run.id)
         async with checked_job(self, run, seats, lambda: [asked], fresh=self.seed is None) as (job, store):
             named = replace(asked, id=asked.id or run.id)
             shared = self.hosting and self.hosting.shared_budget

@@ -117,6 +117,11 @@ class Service:
             raise unknown("panel", name[:100], self.panels)
         return self.panels[name]
 
+    def seats_of(self, panel: str, members: Sequence[str] | None = None) -> list[Seat]:
+        """Return a panel's seats, or those of the members that a request names in their place."""
+        self.panel(panel)
+        return self.seats[panel] if members is None else self._chosen(members)
+
     def usual_answer_type(self, panel: str, method: str | None = None) -> str:
         """Return what to ask for unless a request says. A fitted panel's confidence holds only for its own type."""
         policy = policy_of(self._method(self.panel(panel).method, method, None))
@@ -139,15 +144,16 @@ class Service:
         params: Mapping[str, Any] | None = None,
         seed: int | None = None,
         on_event: Callable[[Event], None] | None = None,
+        on_named: Callable[[str], None] | None = None,
     ) -> Verdict:
         """Put a question to a panel, whose members, method and rounds may be swapped for other allowed ones.
 
-        The verdict is kept in the store under its id. Cancelling the call stops the spending. `params` are
-        request fields; the operator's own win. Raises InputError, BusyError or StorageError.
+        The verdict is kept in the store under its id, which `on_named` hears at the start. Cancelling the call stops
+        the spending. `params` are request fields; the operator's own win. Raises InputError, BusyError or StorageError.
         """
         self.check_room()
         hosted = copy(self.panel(panel))
-        seats = self.seats[panel] if members is None else self._chosen(members)
+        seats = self.seats_of(panel, members)
         if params:
             seats = take_seats([_with_params(seat, params) for seat in seats], [])
         if members is not None:
@@ -157,7 +163,7 @@ class Service:
         hosted.method = self._method(hosted.method, method, rounds)
         hosted.budget = self.budget_of(panel, seats)
         hosted.seed = self.panels[DEFAULT_PANEL].seed if seed is None else seed
-        hosted.hosting = Hosting(self.disk, self.kind, seats, self.day, self.deadline, self._outages)
+        hosted.hosting = Hosting(self.disk, self.kind, seats, self.day, self.deadline, self._outages, on_named)
         task = asyncio.create_task(hosted.ask_async(question, on_event=on_event))
         self.under_way.add(task)
         try:
