@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from folkmoot.cli.options import Many, PanelOptions, QuestionOptions, TableOptions
 from folkmoot.cli.terminal import confirm_spending, log
 from folkmoot.core import InputError, Member, unknown
+from folkmoot.datasets import check_plain_text
 from folkmoot.engine import Method
 from folkmoot.methods import find_method
 from folkmoot.panel import Panel
@@ -111,6 +112,7 @@ def read_text(file: str) -> str:
             data = stream.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise InputError(f"{name} is over the limit of {MOST_BYTES // 10**6} MB. Give only the part that matters.")
+        check_plain_text(name, data)
         text = data.decode("utf-8-sig").replace("\r\n", "\n").strip("\n")
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None

@@ -2,6 +2,7 @@
 
 from folkmoot.datasets.catalog import NAMED
 from folkmoot.datasets.dataset import Dataset, load
+from folkmoot.datasets.files import check_plain_text
 from folkmoot.datasets.forms import make_form
 from folkmoot.datasets.frames import like
 from folkmoot.datasets.layout import Layout
@@ -14,6 +15,7 @@ __all__ = [
     "Dataset",
     "Layout",
     "Output",
+    "check_plain_text",
     "find_named",
     "instruction_template",
     "like",

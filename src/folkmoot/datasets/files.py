@@ -1,6 +1,8 @@
 """Opening a user's file, and the limits on what it may hold."""
 
+import codecs
 import gzip
+import io
 import shutil
 import tempfile
 import zlib
@@ -17,6 +19,7 @@ MAX_WORKBOOK_BYTES = 1_000_000_000  # unzipped
 MAX_COLUMNS = 10_000
 MAX_DEPTH = 64
 
+_DOCUMENTS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document", b"%!PS": "a PostScript document"}
 _OTHER_SPELLINGS = {".ndjson": ".jsonl", ".tab": ".tsv", ".xlsm": ".xlsx", ".pq": ".parquet"}
 
 
@@ -45,11 +48,19 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror or error}. Name a readable file.") from None
 
 
+def check_plain_text(name: str, start: bytes) -> None:
+    """Refuse a document whose bytes may well decode, though they are not what its reader sees."""
+    for signature, kind in _DOCUMENTS.items():
+        if start[:64].lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(signature):
+            raise InputError(f"{name} is {kind}, not plain text. Export its text as UTF-8, and give that.")
+
+
 @contextmanager
 def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
-    opener = gzip.open if is_gzipped(path) else open
-    with reading(path), opener(path, "rt", encoding="utf-8-sig", newline=newline) as file:
-        yield file
+    with reading(path), gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+        check_plain_text(path.name, file.peek(64))
+        with io.TextIOWrapper(file, encoding="utf-8-sig", newline=newline) as text:
+            yield text
 
 
 @contextmanager

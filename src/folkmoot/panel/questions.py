@@ -33,7 +33,7 @@ def make_question(text: str | Question, store: Path, **options: Unpack[AskOption
     if isinstance(text, Question):
         if options:
             raise InputError(f"A Question carries its own {min(options)}. Set it there, or pass the text alone.")
-        return _checked(text)
+        return checked(text)
     form = make_form(
         answer_type=options.get("answer_type"), choices=options.get("choices", ()), fields=options.get("fields", ())
     )
@@ -51,10 +51,10 @@ def make_question(text: str | Question, store: Path, **options: Unpack[AskOption
         turns=() if follows is None else _turns_of(_earlier(follows, store)),
         **asdict(form),
     )
-    return _checked(question)
+    return checked(question)
 
 
-def _checked(question: Question) -> Question:
+def checked(question: Question) -> Question:
     try:
         size = len(json.encode(question))
     except UnicodeError:
@@ -79,6 +79,11 @@ def _turns_of(earlier: Result) -> tuple[Message, ...]:
     question, verdict = earlier.question, earlier.verdict
     if not verdict.reply:
         raise InputError(f"Question {verdict.id} got no reply to follow up ({verdict.status}). Ask it again.")
+    return *question.turns, as_message(question), assistant(verdict.reply)
+
+
+def as_message(question: Question) -> Message:
+    """Return a question as its follow-ups are told of it."""
     context = question.context and f"<context>\n{question.context}\n</context>"
     asked = (question.instruction, context, question.text, list_choices(question))
-    return *question.turns, user("\n\n".join(filter(None, asked))), assistant(verdict.reply)
+    return user("\n\n".join(filter(None, asked)))
