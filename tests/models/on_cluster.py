@@ -25,12 +25,14 @@ def cluster():
 def test_a_node_fetches_a_private_model_with_the_drivers_token(tmp_path, monkeypatch):
     weights = Path(fetch(locate(SOURCE)).path).read_bytes()
     monkeypatch.setenv("RAY_AUTH_TOKEN", "")  # so that this cluster's token is gone afterwards
-    with model_hub(monkeypatch, "some/private", ["model.gguf"], weights, token="hf_secret"):
+    download_to(monkeypatch, tmp_path / "driver")
+    with Cluster() as cluster, model_hub(monkeypatch, "some/private", ["model.gguf"], weights, token="hf_secret"):
         download_to(monkeypatch, tmp_path / "node")
-        with Cluster() as cluster:
-            download_to(monkeypatch, tmp_path / "driver")
-            monkeypatch.setenv("HF_TOKEN", "hf_secret")
-            done = folkmoot("ask", "Why?", "-m", "local/some/private", "--param=max_tokens=4", "--ray", cluster.address)
+        cluster.add_node()
+        download_to(monkeypatch, tmp_path / "driver")
+        monkeypatch.setenv("HF_TOKEN", "hf_secret")
+        seats = ["--model=local/some/private"] * 4
+        done = folkmoot("ask", "Why?", *seats, "--method=vote", "--param=max_tokens=4", "--ray", cluster.address)
     assert done.returncode == 0, done.stdout + done.stderr
     assert list((tmp_path / "node").rglob("model.gguf"))
 
