@@ -23,7 +23,7 @@ from folkmoot.testing import StandIn
         ("500", "transient", False),
         ("error_200", "transient", False),
         ("reset", "transient", True),
-        ("stall", "transient", True),
+        ("stall", "timeout", True),
         ("cut", "transient", True),
         ("null", "transient", True),
         ("credit", "fatal", False),

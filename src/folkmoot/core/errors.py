@@ -19,6 +19,7 @@ class StorageError(FolkmootError):
 Fault = Literal[
     "transient",  # a rate limit, overload, lost connection or broken reply: ask again
     "unreachable",  # no connection could be made: ask again, but not for long
+    "timeout",  # no reply in all the time allowed: asking again would cost as long again
     "overflow",  # the prompt does not fit the context window: a shorter one may
     "refused",  # this request will never work, though others may
     "fatal",  # a wrong key, retired model or spent credit: no request will work

@@ -9,7 +9,11 @@ from folkmoot.core.verdict import Reply
 
 
 class Event(Struct, frozen=True):
-    """Progress of one reply. A second `start` for the same seat and step means that its text begins again."""
+    """Progress of one reply. A second `start` for the same seat and step means that its text begins again.
+
+    `waiting` comes every few seconds while a member is silent, and at once when its call is tried again. It holds
+    until the reply's next event.
+    """
 
     kind: Literal["start", "text", "waiting", "reply"]
     reply: Reply  # complete only in a `reply` event

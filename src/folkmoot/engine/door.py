@@ -2,8 +2,9 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -14,6 +15,9 @@ from folkmoot.engine.budget import Allowance, Budget, BudgetWithin
 from folkmoot.engine.haste import LEFT_BEHIND
 from folkmoot.engine.retries import Health, Outage
 from folkmoot.engine.seat import Seat
+from folkmoot.engine.wait import LeftOutError, Wait
+from folkmoot.engine.watch import Watch
+from folkmoot.models.delays import QUEUED, current_delay
 from folkmoot.store import Store
 
 
@@ -28,6 +32,7 @@ class Call:
     dearest: str = ""  # for a rehearsal
     on_start: Callable[[], None] | None = None
     on_text: Callable[[str], None] | None = None
+    wait: Wait = field(default_factory=Wait)
 
 
 class Door(Protocol):
@@ -58,6 +63,7 @@ class LiveDoor:
         self._outages = {} if outages is None else outages
         self._in_flight: dict[bytes, asyncio.Event | None] = {}  # with an event once an equal call waits for it
         self._borrowed: set[bytes] = set()
+        self._watch = Watch()
 
     def working(self, seats: Sequence[Seat]) -> int:
         return sum(id(seat.model) not in self._stopped for seat in seats) if self._stopped else len(seats)
@@ -75,7 +81,7 @@ class LiveDoor:
                 if stored.run != self._store.run.id:
                     self._borrow(call.key, stored.completion)
                 return stored.completion
-            completion = await self._persist(call)
+            completion = await self._watched(call)
             await self._store.put(call.key, call.model.name, completion)
             return completion
         finally:
@@ -88,33 +94,55 @@ class LiveDoor:
             self._borrowed.add(key)
             self._budget.spent += completion.cost_usd or 0.0
 
-    async def _persist(self, call: Call) -> Completion:
-        health = self._health_of(call.model)
+    async def _watched(self, call: Call) -> Completion:
+        """Persist with a call, while the watch tells of its silences and may drop it."""
+        health, wait = self._health_of(call.model), call.wait
+        if health.is_left_out:
+            wait.leave_out()
+        if wait.dropped:
+            raise wait.dropped
+        self._watch.add(wait, health)
+        token = current_delay.set(wait)
+        try:
+            return await self._persist(call, health)
+        except asyncio.CancelledError:
+            wait.raise_if_dropped()
+            raise
+        finally:
+            current_delay.reset(token)
+            self._watch.remove(wait)
+            if health.stopped:
+                self._stopped.add(id(call.model))
+
+    async def _persist(self, call: Call, health: Health) -> Completion:
         attempts = billed = 0
         while True:
             if health.stopped:
                 raise ModelError(health.stopped, "fatal")
             if call.stored_only:
                 raise ModelError("Not asked, as too few members are left to decide.", "fatal")
+            began = time.monotonic()
             try:
                 completion = await self._attempt(call)
             except ModelError as error:
                 attempts, billed = attempts + 1, billed + error.billed
                 if error.billed and call.model.paid:
                     self.wasted.add(Usage(calls=1, cost_usd=error.cost_usd))
-                wait = health.wait_before_retry(error, attempts, billed)
-                if health.stopped:
-                    self._stopped.add(id(call.model))
-                if wait is None:
+                if isinstance(error, LeftOutError):
                     raise
+                pause = health.wait_before_retry(error, began, attempts, billed)
+                if pause is None:
+                    raise
+                call.wait.retry = f"retrying, attempt {attempts + 1}: {error}"
+                call.wait.tell()
                 try:
-                    await asyncio.sleep(wait)
+                    await asyncio.sleep(pause)
                 except asyncio.CancelledError as stop:
                     if LEFT_BEHIND in stop.args:  # it is failing, and must not pass for slow
                         raise error from None
                     raise
             else:
-                health.answered()
+                health.answered(began)
                 return completion
 
     async def _attempt(self, call: Call) -> Completion:
@@ -123,6 +151,7 @@ class LiveDoor:
             return await self._send(call)
         listed = 0.0 if self._is_allowance and not model.paid else model.worst_cost(call.request) or 0.0
         worst = max(listed, health.dearest_surprise)
+        call.wait.held = QUEUED  # until the budget has room, and the store has noted that
         await self._budget.reserve(worst, call.priority)
         # Should the process die now, the provider may still charge. An estimate stands in on disk until
         # the real one is known; the worst case would let one crash eat the whole budget.
@@ -136,6 +165,8 @@ class LiveDoor:
             completion = await self._send(call)
         except ModelError as error:
             unrecorded = error.cost_usd or (worst if error.billed else 0.0)
+            if isinstance(error, LeftOutError):
+                self._budget.write_off(unrecorded)
             raise
         except asyncio.CancelledError as stop:
             if LEFT_BEHIND in stop.args and model.paid:  # the usual cost is that of the quick members
@@ -157,9 +188,21 @@ class LiveDoor:
     async def _send(self, call: Call) -> Completion:
         if self._store.broken:
             raise self._store.broken
+        wait = call.wait
+        wait.held, wait.sent_at = "", time.monotonic()
+        if not wait.retry:
+            wait.since = wait.sent_at
         if call.on_start:
             call.on_start()
-        completion = await call.model.complete(call.request, call.on_text)
+        if wait.retry:  # after the start, which a listener takes to mean that it is writing
+            wait.tell()
+        try:
+            completion = await call.model.complete(call.request, call.on_text)
+        except asyncio.CancelledError:
+            wait.raise_if_dropped()
+            raise
+        finally:
+            wait.sent_at = None
         return completion if completion.text.isascii() else replace(completion, text=well_formed(completion.text))
 
     def _health_of(self, model: Model) -> Health:

@@ -1,67 +1,109 @@
 """When to try a failed call again, and when to give up on a model for the rest of a job."""
 
+import asyncio
 import logging
+import math
 import random
 import time
 from dataclasses import dataclass, field
 
 from folkmoot.core import ModelError
+from folkmoot.engine.wait import Wait
 
 _ATTEMPTS = 10
 _ATTEMPTS_IF_BILLED = 4
 _ATTEMPTS_IF_NEVER_REACHED = 6
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.25, 30.0, 300.0
 _FAILED_CALLS_IN_A_ROW = 10
+_LONGEST_FAILING = 600.0  # seconds; a gateway can take minutes over each failure
 _OUTAGE_SECONDS = 60.0
+_SECONDS_BETWEEN_WARNINGS = 60.0
 
 log = logging.getLogger("folkmoot")
 
 
 @dataclass
 class Outage:
-    """A model whose retries ran out gets one attempt for each call, until it answers. A server's jobs share this."""
+    """What all of a server's jobs know of one model."""
 
-    until: float = 0.0
+    until: float = 0.0  # its retries ran out, so till then it gets one attempt for each call
+    silence: str = ""  # the time-out that it has not answered since
+    skipped_until: float = 0.0
+    waits: set[Wait] = field(default_factory=set)
+    newest_answered: float = -math.inf  # when that call was sent
+    log_silence_at: float = 0.0
+    log_retry_at: float = 0.0
+
+    @property
+    def is_skipped(self) -> bool:
+        """A silent model rests, and is then tried by one job at a time, so that the others do not wait for it."""
+        if not self.silence or any(wait.spoke_at > self.skipped_until for wait in self.waits):
+            return False
+        return bool(self.waits) or time.monotonic() < self.skipped_until
+
+    def note_timeout(self, error: ModelError, sent_at: float) -> bool:
+        """Say whether the model is silent, and not just that one call. If so, no call waits for it any longer."""
+        now = time.monotonic()
+        if self.newest_answered > sent_at or any(wait.spoke_at > (sent_at + now) / 2 for wait in self.waits):
+            return False
+        self.silence, self.skipped_until = str(error), now + min(now - sent_at, _OUTAGE_SECONDS)
+        for wait in self.waits:
+            if wait.task is not asyncio.current_task():
+                wait.drop(ModelError(str(error), "fatal", billed=wait.may_be_billed))
+        return True
 
 
-@dataclass
+@dataclass(eq=False)
 class Health:
     """How one model has fared in a job."""
 
     name: str
     outage: Outage = field(default_factory=Outage)
     stopped: str | None = None  # the reason why it gets no more calls
-    has_answered: bool = False
+    is_left_out: bool = False  # by the user
+    answered_at: float = -math.inf
+    failing_since: float = math.inf
     failed_in_a_row: int = 0
     dearest_surprise: float = 0.0  # the cost of the dearest call that passed its worst case, as a wrong price may
 
     def __post_init__(self) -> None:
         self.was_down = time.monotonic() < self.outage.until
+        if self.outage.is_skipped:
+            self.stopped = f"Not asked, as it has been silent since an earlier request. {self.outage.silence}"
 
-    def answered(self) -> None:
-        self.has_answered, self.failed_in_a_row = True, 0
-        self.was_down, self.outage.until = False, 0.0
+    def answered(self, sent_at: float) -> None:
+        self.answered_at, self.failing_since, self.failed_in_a_row = time.monotonic(), math.inf, 0
+        self.was_down, outage = False, self.outage
+        outage.until, outage.silence, outage.newest_answered = 0.0, "", max(outage.newest_answered, sent_at)
 
-    def wait_before_retry(self, error: ModelError, attempts: int, billed_attempts: int) -> float | None:
+    def wait_before_retry(self, error: ModelError, sent_at: float, attempts: int, billed: int) -> float | None:
         """Return the seconds to wait after a failed attempt, or None if the call has failed for good."""
-        never_reached = error.fault == "unreachable" and not self.has_answered
+        now, has_answered = time.monotonic(), self.answered_at > -math.inf
+        never_reached = error.fault == "unreachable" and not has_answered
         may_pass = error.fault in ("transient", "unreachable")
+        if may_pass:
+            self.failing_since = min(self.failing_since, now)
+        is_worn_out = may_pass and attempts > 1 and now - self.failing_since >= _LONGEST_FAILING
         if (
             may_pass
-            and not self.was_down
+            and not (self.was_down or is_worn_out)
             and attempts < (_ATTEMPTS_IF_NEVER_REACHED if never_reached else _ATTEMPTS)
-            and billed_attempts < _ATTEMPTS_IF_BILLED
+            and billed < _ATTEMPTS_IF_BILLED
             and (error.retry_after or 0) <= _LONGEST_RETRY_AFTER
         ):
+            if now >= self.outage.log_retry_at:
+                self.outage.log_retry_at = now + _SECONDS_BETWEEN_WARNINGS
+                log.warning("Retrying %s: %s", self.name, error)
             backoff = min(_FIRST_WAIT * 2.0 ** (attempts - 1), _LONGEST_WAIT) * random.uniform(0.5, 1)
             return max(backoff, error.retry_after or 0)
         if may_pass:
-            self.outage.until = time.monotonic() + _OUTAGE_SECONDS
+            self.outage.until = now + _OUTAGE_SECONDS
         # A refusal is about one question, unless the model has refused every one.
-        if error.fault != "overflow" and not (error.fault == "refused" and self.has_answered):
+        if error.fault != "overflow" and not (error.fault == "refused" and has_answered):
             self.failed_in_a_row += 1
-        hopeless = error.fault == "fatal" or never_reached or self.failed_in_a_row >= _FAILED_CALLS_IN_A_ROW
-        if hopeless and not self.stopped:
+        is_silent = error.fault == "timeout" and self.outage.note_timeout(error, sent_at)
+        hopeless = error.fault == "fatal" or never_reached or is_silent or is_worn_out
+        if (hopeless or self.failed_in_a_row >= _FAILED_CALLS_IN_A_ROW) and not self.stopped:
             self.stopped = str(error)
             log.warning("%s gets no more calls: %s", self.name, error)
         return None

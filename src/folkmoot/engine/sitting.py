@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
@@ -10,7 +11,7 @@ from typing import Any
 from msgspec import json
 from msgspec.structs import replace
 
-from folkmoot.core import Completion, Event, FolkmootError, Message, ModelError, Reply, Request
+from folkmoot.core import Completion, Event, FolkmootError, Message, ModelError, Reply, Request, Usage
 from folkmoot.engine.clock import Clock
 from folkmoot.engine.comparing import compare_ahead
 from folkmoot.engine.door import Call, Door
@@ -18,6 +19,7 @@ from folkmoot.engine.expect import Expect
 from folkmoot.engine.prompt import Prompt, repair
 from folkmoot.engine.reading import read_into
 from folkmoot.engine.seat import Seat
+from folkmoot.engine.wait import ON_REQUEST, LeftOutError, Wait
 
 REPAIR_TOKENS = 2048  # one line, after whatever a reasoning model thinks first
 
@@ -52,14 +54,25 @@ class Sitting:
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set
     clock: Clock = field(default_factory=Clock)
     _made: dict[bytes, tuple[Reply, asyncio.Event, float]] = field(default_factory=dict)
+    _waits: list[tuple[int, Wait]] = field(default_factory=list)  # with the seat of each
+    _left_out: dict[int, str] = field(default_factory=dict)
 
     def needed_of(self, members: int) -> int:
-        return members // 2 + 1 if self.quorum is None else min(self.quorum, members)
+        usual = members // 2 + 1 if self.quorum is None else min(self.quorum, members)
+        # Whoever leaves a member out wants the rest to decide, however few they are.
+        return min(usual, max(members - len(self._left_out), 1))
 
     def has_quorum(self) -> bool:
         """Only those who were asked count, as a method need not ask everyone."""
         asked = len({reply.seat for reply in self.transcript})
         return not self.failures or asked - len(self.failures) >= self.needed_of(asked)
+
+    def leave_out(self, seat: int, why: str = ON_REQUEST) -> None:
+        """Have a member's calls, under way or yet to come, end as failed replies."""
+        self._left_out.setdefault(seat, why)
+        for its_seat, wait in self._waits:
+            if its_seat == seat:
+                wait.leave_out(why)
 
     async def fill(self, reply: Reply, speech: Speech) -> Reply:
         """Complete `reply`. A method that asks for the same thing twice gets the first reply again."""
@@ -79,6 +92,11 @@ class Sitting:
             await compare_ahead(speech.prompt.question, reply, self.transcript)
         except ModelError as error:
             reply.error = self.failures[reply.seat] = str(error)
+            if isinstance(error, LeftOutError):
+                self._left_out.setdefault(reply.seat, reply.error)
+                if error.billed:
+                    cost = None if speech.seat.model.paid else 0.0
+                    reply.add(Usage(calls=1, input_tokens=None, output_tokens=None, cost_usd=cost))
         finally:
             done.set()
             self.clock.count(began, reply.seconds)
@@ -136,10 +154,31 @@ class Sitting:
         request = replace(request, seed=seed, question_id=speech.prompt.question.id, sample=seat.sample)
         hopeless = self.door.working(self.seats) < self.needed_of(len(self.seats))
         call = Call(seat.model, request, key, self.priority, is_repair, hopeless, speech.expect.dearest)
-        if self.on_event and not is_repair:
-            call.on_start = partial(self._emit, Event("start", reply))
-            call.on_text = lambda text: self._emit(Event("text", reply, text))
+        self._waits.append((seat.index, call.wait))
+        if seat.index in self._left_out:
+            call.wait.leave_out(self._left_out[seat.index])
+        if self.on_event:
+            self._listen_to(call, reply)
         return call
+
+    def _listen_to(self, call: Call, reply: Reply) -> None:
+        loop, wait = asyncio.get_running_loop(), call.wait
+
+        def hear(text: str) -> None:
+            wait.hear()
+            self._emit(Event("text", reply, text))
+
+        def leave_out() -> None:
+            with suppress(RuntimeError):  # the loop has closed, so the discussion is over
+                loop.call_soon_threadsafe(self._leave_out_unless_done, reply)
+
+        wait.on_news = lambda why: self._emit(Event("waiting", reply, why, leave_out))
+        if not call.is_repair:
+            call.on_start, call.on_text = partial(self._emit, Event("start", reply)), hear
+
+    def _leave_out_unless_done(self, reply: Reply) -> None:
+        if any(made is reply and not done.is_set() for made, done, _ in self._made.values()):
+            self.leave_out(reply.seat)
 
     def _emit(self, event: Event) -> None:
         try:

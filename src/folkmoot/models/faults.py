@@ -105,7 +105,7 @@ def connection_fault(error: Exception, url: str, deadline: float) -> ModelError:
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return ModelError(f"Cannot connect to {url}. Check the address, and that the server runs.", "unreachable")
     if isinstance(error, TimeoutError):
-        return ModelError(f"No whole reply came within {deadline:g} s.", "transient", billed=True)
+        return ModelError(f"No whole reply came within {deadline:g} s (FOLKMOOT_TIMEOUT).", "timeout", billed=True)
     return ModelError(f"The connection to {url} broke ({type(error).__name__}).", "transient", billed=True)
 
 

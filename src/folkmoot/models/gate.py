@@ -10,6 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from folkmoot.core import ModelError
+from folkmoot.models.delays import QUEUED, held_back
 from folkmoot.models.pace import LONGEST_PAUSE, Pace, Sending
 from folkmoot.models.quota import Quota
 
@@ -67,7 +68,8 @@ class Gate:
         if len(lane.waiting) == 1 or not self._timer:
             self._admit()
         try:
-            return await turn
+            with held_back("waiting for a rate limit" if self._free else QUEUED):
+                return await turn
         except asyncio.CancelledError:
             if turn.done() and not turn.cancelled() and not turn.exception():
                 self.leave(turn.result())

@@ -14,7 +14,7 @@ Target = TypeVar("Target")
 Result = TypeVar("Result")
 
 _FIRST_REST, _LONGEST_REST = 0.5, 30.0
-_MILDEST_FIRST = ("transient", "unreachable", "fatal")  # the faults that may be one replica's own
+_MILDEST_FIRST = ("transient", "unreachable", "timeout", "fatal")  # the faults that may be one replica's own
 
 log = logging.getLogger("folkmoot")
 

@@ -12,6 +12,7 @@ import msgspec
 
 from folkmoot.core import Completion, Model, ModelError, Price, Request
 from folkmoot.core.text import strip_thinking
+from folkmoot.models.delays import held_back
 from folkmoot.models.dialect import Dialect, prompt_text
 from folkmoot.models.faults import Complaint, connection_fault
 from folkmoot.models.keys import ScrubbedStream, scrub
@@ -184,7 +185,8 @@ class WireModel(Model):
         waited = time.monotonic() - self._loading_since
         if waited > LOADING_SECONDS:
             raise ModelError(f"{self.url} is still loading after {LOADING_SECONDS} s. Check its log.", "fatal")
-        await asyncio.sleep(min(0.05 + waited / 10, 2))
+        with held_back("waiting for its server to load it"):
+            await asyncio.sleep(min(0.05 + waited / 10, 2))
 
     def _completion(self, request: Request, reply: Reply, dropped: list[str]) -> Completion:
         said = "".join(reply.pieces)

@@ -1,0 +1,30 @@
+"""How a model says why the present call has not reached it yet, so that whoever waits can be told."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+QUEUED = "waiting for its turn"  # behind our own calls, so it says nothing against the model
+
+
+@dataclass(slots=True, eq=False)
+class Delay:
+    held: str = ""  # why the call is held back
+    since: float = field(default_factory=time.monotonic)  # when it last got any further
+
+
+current_delay: ContextVar[Delay] = ContextVar("delay")
+
+
+@contextmanager
+def held_back(why: str) -> Iterator[None]:
+    delay = current_delay.get(None) or Delay()
+    delay.held = why
+    try:
+        yield
+    finally:
+        delay.held = ""
+        if why == QUEUED:
+            delay.since = time.monotonic()
