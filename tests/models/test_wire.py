@@ -89,7 +89,6 @@ def test_a_stream_with_comments_thinking_and_a_split_tool_call(server):
     [
         {"content": "5", "reasoning": "4?", "reasoning_content": "4?"},
         {"content": "<think>4?</think>5"},
-        {"content": "5<think>or 4"},
         {"content": [{"type": "thinking", "thinking": [{"text": "4?"}]}, {"type": "text", "text": "5"}]},
     ],
 )

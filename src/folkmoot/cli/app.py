@@ -37,8 +37,9 @@ def app(context: click.Context) -> None:
     if context.invoked_subcommand is None:
         print(context.get_help())
         return
-    from folkmoot.cli.terminal import show_log
+    from folkmoot.cli.terminal import show_log, write_any_character
 
+    write_any_character()
     show_log()
     signal.signal(signal.SIGTERM, _interrupt)
 

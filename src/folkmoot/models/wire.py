@@ -144,7 +144,8 @@ class WireModel(Model):
         self._loading_since = None
         if stream:
             stream.close()
-        return msgspec.structs.replace(self._completion(request, reply, dropped), seconds=round(seconds, 4))
+        sent = request if cap == request.max_tokens else msgspec.structs.replace(request, max_tokens=cap)
+        return msgspec.structs.replace(self._completion(sent, reply, dropped), seconds=round(seconds, 4))
 
     async def _send(self, body: dict[str, Any], reply: Reply) -> float:
         """Return the seconds that the server took."""
@@ -193,7 +194,8 @@ class WireModel(Model):
         text = scrub(said, self._key)
         sent, written, cached = reply.counts(self.provider.reasoning_apart)
         cost = self._cost(request, sent, written, cached) if reply.cost is None else reply.cost
-        if not (strip_thinking(text).strip() or reply.tool_calls or reply.cut_off):
+        cut_off = reply.cut_off or reply.fills(request.max_tokens)
+        if not (strip_thinking(text).strip() or reply.tool_calls or cut_off):
             raise ModelError("The reply was empty.", "transient", billed=True, cost_usd=cost)
         notes = [f"{self.name} refused the request field {field!r}, so it was left out." for field in dropped]
         if sent and _was_cut(prompt_text(request.messages), sent, self.provider.cuts_prompts):
@@ -206,7 +208,7 @@ class WireModel(Model):
         if calls:
             calls = tuple(msgspec.json.decode(scrub(msgspec.json.encode(calls).decode(), self._key)))
         tokens = tuple(reply.tokens) if text == said else ()
-        return Completion(text, sent, written, cost, reply.cut_off, tokens, calls, tuple(notes))
+        return Completion(text, sent, written, cost, cut_off, tokens, calls, tuple(notes))
 
     def _cost(self, request: Request, sent: int | None, written: int | None, cached: int) -> float | None:
         price = self.price
