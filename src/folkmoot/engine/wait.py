@@ -10,7 +10,6 @@ from typing import Any
 from folkmoot.core import ModelError
 from folkmoot.models.delays import Delay
 
-
 ON_REQUEST = "Left out on request, before it had answered."
 
 

@@ -1,17 +1,20 @@
-"""The store's file: its format, and how it is opened."""
+"""The store's file: its format, and how it is opened.
+
+Long-lived servers come with SQLite 3.7, so no statement may use upserts, row values, `FILTER`, `iif` or JSON.
+"""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from folkmoot.core import InputError, StorageError
 from folkmoot.core.folders import data_folder
+from folkmoot.store.locks import BUSY_SECONDS, Patience
 
 FORMAT_VERSION = 1
 IN_MEMORY = ":memory:"
 _APPLICATION_ID = 0x464D4F54  # "FMOT"
-_LOCK_WAIT_SECONDS = 120
 
 _SCHEMA = (
     """CREATE TABLE calls (
@@ -34,28 +37,18 @@ def default_store() -> Path:
     return data_folder() / "store.db"
 
 
-def connect(path: Path) -> sqlite3.Connection:
-    """Open a store, making it if need be.
-
-    It keeps SQLite's rollback journal: the write-ahead log needs shared memory, which machines that mount
-    one network folder do not have.
-    """
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        db = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-        if _is_empty(db):
-            with transaction(db):
-                for statement in _SCHEMA if _is_empty(db) else ():
-                    db.execute(statement)
-        owner, version = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(f"Cannot open the store {path}: {error}. Name another file with --store.") from error
-    if (owner, version) == (_APPLICATION_ID, FORMAT_VERSION):
-        return db
-    db.close()
-    if owner != _APPLICATION_ID:
-        raise InputError(f"{path} is another program's database. Name another file with --store.")
-    raise InputError(f"The store {path} has format {version}, newer than {FORMAT_VERSION}. Upgrade folkmoot.")
+def connect(path: Path, patience: Patience) -> sqlite3.Connection:
+    """Open a store, making it if need be."""
+    with ExitStack() as on_failure:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            on_failure.callback(db.close)
+            patience.attempt(lambda: _set_up(db, path))
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(f"Cannot open the store {path}: {error}. Name another file with --store.") from error
+        on_failure.pop_all()
+    return db
 
 
 @contextmanager
@@ -65,8 +58,35 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def failure(path: Path, error: Exception) -> StorageError:
+def marks(count: int) -> str:
+    return f"({','.join('?' * count)})"
+
+
+def failure(path: Path, error: BaseException) -> StorageError:
     return StorageError(f"Cannot use the store {path}: {error}. Put that right, then run the same command to resume.")
+
+
+def _set_up(db: sqlite3.Connection, path: Path) -> None:
+    if not (is_new := _is_empty(db)):
+        _check_format(db, path)
+    # A rollback journal, as the write-ahead log needs shared memory, which machines that mount one network folder
+    # do not have. Truncating it takes a third of the time of making it for each commit. All connections must do
+    # alike, since Windows cannot delete a journal that another has open.
+    db.execute("PRAGMA journal_mode = TRUNCATE")
+    db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync leaves the data in the drive's cache
+    if is_new:
+        with transaction(db):
+            for statement in _SCHEMA if _is_empty(db) else ():
+                db.execute(statement)
+        _check_format(db, path)  # another process may have been first
+
+
+def _check_format(db: sqlite3.Connection, path: Path) -> None:
+    owner, version = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
+    if owner != _APPLICATION_ID:
+        raise InputError(f"{path} is another program's database. Name another file with --store.")
+    if version != FORMAT_VERSION:
+        raise InputError(f"The store {path} has format {version}, newer than {FORMAT_VERSION}. Upgrade folkmoot.")
 
 
 def _is_empty(db: sqlite3.Connection) -> bool:

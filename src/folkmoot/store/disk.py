@@ -1,24 +1,27 @@
 """An open store, and the thread that does its reading and writing."""
 
 import asyncio
+import logging
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from folkmoot.core import StorageError
-from folkmoot.store.database import IN_MEMORY, connect, failure, transaction
+from folkmoot.store.database import IN_MEMORY, connect, failure, marks, transaction
+from folkmoot.store.locks import LockedError, Patience
 
 Found = TypeVar("Found")
 
 _SPARE_BYTES = 4 << 20
 _ROWS_PER_STATEMENT = 128
 _MOMENT_SECONDS = 0.005
+_LAST_CHANCE_SECONDS = 2.0  # for a lock to go, once we are told to stop
 
 
 @dataclass
@@ -28,9 +31,19 @@ class Batch:
     wanted: list[bytes] = field(default_factory=list)
     inserts: dict[str, list[tuple[Any, ...]]] = field(default_factory=lambda: defaultdict(list))  # by statement
     unrecorded: dict[str, float] = field(default_factory=dict)  # by run
-    found: dict[bytes, tuple[str, str]] = field(default_factory=dict)
+    found: dict[bytes, tuple[str, bytes]] = field(default_factory=dict)
     done: asyncio.Event = field(default_factory=asyncio.Event)
     error: StorageError | None = None
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.inserts or self.unrecorded)
+
+    def take_over(self, earlier: "Batch") -> None:
+        """Write first what an earlier batch could not."""
+        for statement, rows in earlier.inserts.items():
+            self.inserts[statement][:0] = rows
+        self.unrecorded = earlier.unrecorded | self.unrecorded
 
 
 class Disk:
@@ -38,32 +51,49 @@ class Disk:
 
     A thread does the disk's work, so a slow disk or another process's lock never stalls calls in flight.
     Calls that return together share one commit, which is what makes a durable write for each of them cheap.
+    After `patience` seconds of a lock, those who wait get a LockedError, and their rows are written once it goes.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patience: float | None = None) -> None:
         self.path = path
         self.batch = Batch()
         self.broken: StorageError | None = None  # once set, nothing new should be paid for
         self._spare = path.with_name(f"{path.name}-spare")
         self._thread = ThreadPoolExecutor(1, "folkmoot-store")
-        self._due = False
+        self._patience = Patience(path, patience)
+        self._due = self._is_closed = False
         self._timer: asyncio.TimerHandle | None = None
-        self._flusher: asyncio.Task[None] | None = None
+        self._is_flushing = False
 
     async def __aenter__(self) -> Self:
-        await asyncio.wrap_future(self._thread.submit(self._open))
+        try:
+            await asyncio.wrap_future(self._thread.submit(self._open))
+        except BaseException:
+            self._close()
+            raise
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, kind: type[BaseException] | None = None, *_: object) -> None:
+        is_interrupted = kind is not None and not issubclass(kind, Exception)
+        if is_interrupted:
+            self.hurry()
         try:
-            await asyncio.shield(self.commit())
+            await self.commit()
+        except LockedError:
+            if not is_interrupted:
+                raise
+            logging.getLogger("folkmoot").warning("The store is still locked, so the newest replies were not kept.")
         finally:
-            self._thread.submit(self._close)
-            self._thread.shutdown(wait=False)
+            self._close()
+
+    def hurry(self) -> None:
+        """Wait for a lock only briefly from now on."""
+        self._patience.seconds = min(self._patience.seconds, _LAST_CHANCE_SECONDS)
 
     async def use(self, work: Callable[[sqlite3.Connection], Found]) -> Found:
+        """Run `work` on the thread. It is run again if it meets a lock."""
         try:
-            return await asyncio.wrap_future(self._thread.submit(work, self._db))
+            return await asyncio.wrap_future(self._thread.submit(self._patience.attempt, partial(work, self._db)))
         except sqlite3.Error as error:
             raise failure(self.path, error) from error
 
@@ -83,34 +113,48 @@ class Disk:
     def _start_commit(self) -> None:
         if self._timer:
             self._timer.cancel()
-        if self._flusher is None:
-            self._flusher = asyncio.create_task(self._flush())
         self._timer, self._due = None, True
+        if not self._is_flushing:
+            self._flush()
 
-    async def _flush(self) -> None:
-        while self._due:
-            batch, self.batch, self._due = self.batch, Batch(), False
-            try:
-                await asyncio.wrap_future(self._thread.submit(self._apply, batch))
-            except sqlite3.Error as error:
-                batch.error = self.broken = failure(self.path, error)
-            batch.done.set()
-        self._flusher = None
+    def _flush(self) -> None:
+        # Callbacks and not a task, which a loop that is shutting down would cancel under those who wait for it.
+        self._is_flushing = True
+        asyncio.get_running_loop().call_soon(self._submit)
+
+    def _submit(self) -> None:
+        batch, self.batch, self._due = self.batch, Batch(), False
+        if self._is_closed:
+            self._finish(batch, failure(self.path, RuntimeError("it is closed")))
+            return
+        applied = asyncio.wrap_future(self._thread.submit(self._apply, batch))
+        applied.add_done_callback(lambda _: self._finish(batch, applied.exception()))
+
+    def _finish(self, batch: Batch, error: BaseException | None) -> None:
+        if isinstance(error, LockedError):
+            batch.error = error
+            self.batch.take_over(batch)
+            self._due |= batch.writes
+        elif error:
+            batch.error = self.broken = error if isinstance(error, StorageError) else failure(self.path, error)
+        batch.done.set()
+        self._is_flushing = False
+        if self._due:
+            self._flush()
+
+    def _close(self) -> None:
+        self._is_closed, self._patience.seconds = True, 0  # or the thread would keep the process from ending
+        self._thread.submit(lambda: hasattr(self, "_db") and self._db.close())
+        self._thread.shutdown(wait=False)
 
     # The rest runs on the thread.
 
     def _open(self) -> None:
-        self._db = connect(self.path)
+        self._db = connect(self.path, self._patience)
         try:
-            self._db.execute("PRAGMA journal_mode = TRUNCATE")  # a third of the wait of making it for each commit
             self._set_space_aside()
-        except (OSError, sqlite3.Error) as error:
-            self._db.close()
+        except OSError as error:
             raise failure(self.path, error) from error
-
-    def _close(self) -> None:
-        with closing(self._db):
-            self._db.execute("PRAGMA journal_mode = DELETE")  # clears the empty journal away
 
     def _set_space_aside(self) -> None:
         """Hold some of the disk, so that the calls in flight when it fills up can still be kept."""
@@ -118,17 +162,24 @@ class Disk:
             self._spare.write_bytes(bytes(_SPARE_BYTES))
 
     def _apply(self, batch: Batch) -> None:
-        if batch.inserts or batch.unrecorded:
+        if batch.writes:
+            write = partial(self._write, batch)
             try:
-                self._write(batch)
+                self._patience.attempt(write)
             except sqlite3.OperationalError as error:
                 self.broken = failure(self.path, error)
                 self._spare.unlink(missing_ok=True)
-                self._write(batch)
+                self._patience.attempt(write)
+            batch.inserts.clear()
+            batch.unrecorded.clear()
+        if batch.wanted:
+            self._patience.attempt(partial(self._read, batch))
+
+    def _read(self, batch: Batch) -> None:
         for start in range(0, len(batch.wanted), _ROWS_PER_STATEMENT):
             keys = batch.wanted[start : start + _ROWS_PER_STATEMENT]
-            rows = self._db.execute(f"SELECT key, run, completion FROM calls WHERE key IN {_marks(len(keys))}", keys)
-            batch.found.update((key, (run, completion)) for key, run, completion in rows)
+            query = f"SELECT key, run, CAST(completion AS BLOB) FROM calls WHERE key IN {marks(len(keys))}"
+            batch.found.update((key, (run, completion)) for key, run, completion in self._db.execute(query, keys))
 
     def _write(self, batch: Batch) -> None:
         with transaction(self._db):
@@ -141,9 +192,5 @@ class Disk:
         # Many rows to a statement, because each statement must win the interpreter's lock back from the loop.
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
             some = rows[start : start + _ROWS_PER_STATEMENT]
-            values = ",".join([_marks(len(some[0]))] * len(some))
+            values = ",".join([marks(len(some[0]))] * len(some))
             self._db.execute(f"{statement} VALUES {values}", list(chain.from_iterable(some)))
-
-
-def _marks(count: int) -> str:
-    return f"({','.join('?' * count)})"

@@ -1,5 +1,6 @@
 """Keeping calls and verdicts while a job runs."""
 
+import logging
 import sqlite3
 import time
 from contextlib import AsyncExitStack
@@ -10,11 +11,13 @@ from msgspec import json
 
 from folkmoot.core import Completion, StorageError, Usage
 from folkmoot.core.text import well_formed
+from folkmoot.store.database import transaction
 from folkmoot.store.disk import Disk
 from folkmoot.store.records import Result, Run, StoredCall
 
 _RESULTS_PER_COMMIT = 256
 _RUNS, _CALLS, _RESULTS = "INSERT OR IGNORE INTO runs", "INSERT OR IGNORE INTO calls", "INSERT OR REPLACE INTO results"
+_REVISE = "UPDATE runs SET setup = ? WHERE id = ?"
 _decode_completion = json.Decoder(Completion).decode
 
 
@@ -37,11 +40,11 @@ class Store:
             stack.pop_all()
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._lent:
             self._disk.commit_soon()
         else:
-            await self._disk.__aexit__()
+            await self._disk.__aexit__(kind)
 
     @property
     def broken(self) -> StorageError | None:
@@ -61,7 +64,15 @@ class Store:
     async def get(self, key: bytes) -> StoredCall | None:
         self._disk.batch.wanted.append(key)
         row = (await self._disk.commit()).found.get(key)
-        return StoredCall(_decode_completion(row[1]), row[0]) if row else None
+        try:
+            return StoredCall(_decode_completion(row[1]), row[0]) if row else None
+        except ValueError:
+            logging.getLogger("folkmoot").warning("A reply in the store %s is damaged, and is asked anew.", self.path)
+        # Under a key that no call has, it makes way for the new reply and still counts as spent.
+        await self._disk.use(
+            lambda db: db.execute("UPDATE calls SET key = randomblob(16) WHERE key = ?", [key]).close()
+        )
+        return None
 
     async def put(self, key: bytes, model: str, completion: Completion) -> None:
         """Return once the call is on disk. It gets there even if the caller is cancelled meanwhile."""
@@ -87,7 +98,7 @@ class Store:
     async def revise(self, setup: dict[str, Any]) -> None:
         """Record a setup that the run has settled only on its way."""
         values = (json.encode(setup).decode(), self.run.id)
-        await self._disk.use(lambda db: db.execute("UPDATE runs SET setup = ? WHERE id = ?", values).close())
+        await self._disk.use(lambda db: db.execute(_REVISE, values).close())
 
     def _add_call(self, key: bytes, model: str, completion: Completion) -> None:
         encoded = json.encode(completion).decode()
@@ -99,11 +110,15 @@ class Store:
         return run.id, run.kind, well_formed(run.title), json.encode(run.setup).decode(), run.questions, time.time(), 0
 
     def _begin(self, db: sqlite3.Connection) -> None:
-        db.execute(
-            "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT (id) DO UPDATE SET started_at = excluded.started_at",
-            self._run_row(),
-        )
+        with transaction(db):
+            db.execute(f"{_RUNS} VALUES (?, ?, ?, ?, ?, ?, ?)", self._run_row())
+            db.execute("UPDATE runs SET started_at = ? WHERE id = ?", (time.time(), self.run.id))
+            try:
+                json.decode(
+                    db.execute("SELECT CAST(setup AS BLOB) FROM runs WHERE id = ?", [self.run.id]).fetchone()[0]
+                )
+            except ValueError:  # it is damaged
+                db.execute(_REVISE, (json.encode(self.run.setup).decode(), self.run.id))
         paid = db.execute("SELECT total(cost_usd) FROM calls WHERE run = ?", (self.run.id,)).fetchone()[0]
         self._unrecorded_usd = db.execute("SELECT unrecorded_usd FROM runs WHERE id = ?", (self.run.id,)).fetchone()[0]
         self.spent_before = paid + self._unrecorded_usd

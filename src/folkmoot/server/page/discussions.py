@@ -108,10 +108,10 @@ def _stored(history: History, id: str) -> bytes:
 
 
 def _entry(asked: Asked) -> dict[str, Any]:
-    answer = asked.choice or asked.answer
+    answer = asked.verdict.choice or asked.verdict.answer
     if isinstance(answer, dict):
         answer = [f"{name} = {show_answer(Form(), value)}" for name, value in answer.items()]
-    shown = asked.status.replace("_", " ") if answer is None else show_answer(Form(), answer)
+    shown = asked.verdict.status.replace("_", " ") if answer is None else show_answer(Form(), answer)
     return {"id": asked.id, "title": asked.text[:_TITLE], "started_at": asked.started_at, "answer": shown[:_TITLE]}
 
 
