@@ -6,6 +6,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -61,6 +62,7 @@ class Disk:
         self._spare = path.with_name(f"{path.name}-spare")
         self._thread = ThreadPoolExecutor(1, "folkmoot-store")
         self._patience = Patience(path, patience)
+        self._opened = ExitStack()
         self._due = self._is_closed = False
         self._timer: asyncio.TimerHandle | None = None
         self._is_flushing = False
@@ -144,13 +146,13 @@ class Disk:
 
     def _close(self) -> None:
         self._is_closed, self._patience.seconds = True, 0  # or the thread would keep the process from ending
-        self._thread.submit(lambda: hasattr(self, "_db") and self._db.close())
+        self._thread.submit(self._opened.close)
         self._thread.shutdown(wait=False)
 
     # The rest runs on the thread.
 
     def _open(self) -> None:
-        self._db = connect(self.path, self._patience)
+        self._db = self._opened.enter_context(closing(connect(self.path, self._patience)))
         try:
             self._set_space_aside()
         except OSError as error:

@@ -24,7 +24,6 @@ _PAGE = 200
 _RESULT = "CAST(result AS BLOB)"
 _RUNS = "SELECT id, kind, title, CAST(setup AS BLOB), questions, started_at FROM runs"
 _FINISHED = "status NOT IN ('failed', 'over_budget')"
-_decoder = cache(json.Decoder)
 
 
 class Progress(NamedTuple):
@@ -200,11 +199,10 @@ class History:
 
     def _decode(self, data: bytes, shape: type[Shape], id: str) -> Shape | None:
         try:
-            found: Shape = _decoder(shape).decode(data)
+            return json.decode(data, type=shape)
         except ValueError:
             _warn_of_damage(self.path, id)
             return None
-        return found
 
 
 @cache  # a report reads a run several times

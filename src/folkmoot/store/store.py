@@ -69,9 +69,8 @@ class Store:
         except ValueError:
             logging.getLogger("folkmoot").warning("A reply in the store %s is damaged, and is asked anew.", self.path)
         # Under a key that no call has, it makes way for the new reply and still counts as spent.
-        await self._disk.use(
-            lambda db: db.execute("UPDATE calls SET key = randomblob(16) WHERE key = ?", [key]).close()
-        )
+        statement = "UPDATE calls SET key = randomblob(16) WHERE key = ?"
+        await self._disk.use(lambda db: db.execute(statement, (key,)).close())
         return None
 
     async def put(self, key: bytes, model: str, completion: Completion) -> None:
@@ -113,10 +112,9 @@ class Store:
         with transaction(db):
             db.execute(f"{_RUNS} VALUES (?, ?, ?, ?, ?, ?, ?)", self._run_row())
             db.execute("UPDATE runs SET started_at = ? WHERE id = ?", (time.time(), self.run.id))
+            (setup,) = db.execute("SELECT CAST(setup AS BLOB) FROM runs WHERE id = ?", (self.run.id,)).fetchone()
             try:
-                json.decode(
-                    db.execute("SELECT CAST(setup AS BLOB) FROM runs WHERE id = ?", [self.run.id]).fetchone()[0]
-                )
+                json.decode(setup)
             except ValueError:  # it is damaged
                 db.execute(_REVISE, (json.encode(self.run.setup).decode(), self.run.id))
         paid = db.execute("SELECT total(cost_usd) FROM calls WHERE run = ?", (self.run.id,)).fetchone()[0]
