@@ -1,5 +1,5 @@
 // The view of one discussion, shared by the HTML report and the web page. All facts and their wording come from
-// report/transcript.py. It builds nodes and sets their text, and never parses a string as HTML.
+// report/transcript.py. It builds nodes and sets their text, and leaves replies to text.js.
 (() => {
   "use strict";
 
@@ -9,8 +9,7 @@
   const canvases = new WeakMap();
   const drawnFrom = new WeakMap();
 
-  /** Fill `element` with a reply. Replace it to render Markdown; whatever it is given is untrusted. */
-  Folkmoot.renderText ??= showAsWritten;
+  Folkmoot.renderText ??= (element, text) => (element.classList.add("fm-plain"), (element.textContent = text));
 
   /**
    * Draw a discussion. Call it again with the same element as it grows: only what has changed is drawn again.
@@ -47,7 +46,7 @@
   Folkmoot.make = make;
 
   function showAsWritten(element, text) {
-    element.classList.add("fm-plain");
+    element.classList.replace("prose", "fm-plain");
     element.textContent = text;
   }
 
@@ -87,11 +86,10 @@
     });
     function show(newText) {
       text = newText;
-      body.classList.remove("fm-plain", "prose");
       body.classList.toggle("fm-as-source", isSource);
       (isSource ? showAsWritten : Folkmoot.renderText)(body, text);
       source.setAttribute("aria-pressed", isSource);
-      source.hidden = !text || Folkmoot.renderText === showAsWritten;
+      source.hidden = !text;
     }
     return { body, source, show };
   }
