@@ -56,7 +56,7 @@ def test_an_arm_that_the_budget_stopped_is_not_called_beaten():
     rows = fm.Grid(questions(20), panels=panels, methods=["single"], budget=spent).run()
     assert [row["status"] for row in rows] == ["answered", "over_budget"] * 20
     [section] = analyse(rows.outcomes, baseline="new: single").sections
-    assert [entry.score.value for entry in section.arms()] == [1, 0]
+    assert [entry.score and entry.score.value for entry in section.arms()] == [1, None]
     assert section.comparisons == section.effects == []
     assert "The budget stopped 20 of 40" in text_report(rows.outcomes)
 

@@ -9,6 +9,8 @@ from folkmoot.core import ModelError
 from folkmoot.experiments.grid import Grid
 from folkmoot.experiments.outcomes import load_outcomes
 from folkmoot.models.dialect import prompt_text
+from folkmoot.report import analyse, write_report
+from folkmoot.report.tables import tables
 from folkmoot.testing import Scripted
 
 HOSTILE = '</script><script>window.hit=1</script><img src="x" onerror="window.hit=1"><b>&amp;'
@@ -52,3 +54,35 @@ def run(store, members, method, data):
 
 def grid(store, members, methods, data, **options):
     return Grid(data, members, methods, store=store, budget=1e6, **options).run().outcomes
+
+
+def table(report, name):
+    [found] = [table for table in tables(report.sections[0]) if table.name == name]
+    return found.rows
+
+
+def show(page, report, folder):
+    page.goto(write_report(report, folder / "report.html")[0].as_uri())
+    page.wait_for_selector("#list li")
+
+
+def ran(store, members, how, data, budget=1e6, **layout):
+    rows = Panel(members, how, store=store, budget=budget).run(data, **layout)
+    return rows, analyse(load_outcomes(None, store))
+
+
+def judge(name, sees, fails=lambda n, is_swapped: False):
+    """It picks the good text where `sees(n)`, and otherwise whichever comes first."""
+
+    def reply(request):
+        n, first = re.search(r"pair (\d+): (\w+)", prompt_text(request.messages)).groups()
+        if fails(int(n), first == "bad"):
+            raise ModelError("the server refused", "refused")
+        return f"Final answer: {'B' if sees(int(n)) and first == 'bad' else 'A'}"
+
+    return Scripted(name, reply, (1, 1))
+
+
+def judged(store, members, how="vote"):
+    data = [{"n": n, "a": "good", "b": "bad", "answer": "A"} for n in range(20)]
+    return ran(store, members, how, data, question="pair {n}: {a} or {b}?", choices=["one", "two"], swap=("a", "b"))

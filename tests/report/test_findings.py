@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from report import runs
 from report.runs import expert_and_followers, grid, member, questions, run
 
 from folkmoot import Panel
@@ -10,7 +11,6 @@ from folkmoot.core import InputError
 from folkmoot.experiments.outcomes import load_outcomes, rescore
 from folkmoot.report import analyse, html_report, text_report
 from folkmoot.report.charts import charts
-from folkmoot.report.tables import tables
 from folkmoot.testing import Scripted
 
 
@@ -31,8 +31,7 @@ def gaps(report):
 
 
 def table(outcomes, name):
-    [found] = [table for table in tables(analyse(outcomes).sections[0]) if table.name == name]
-    return found.rows
+    return runs.table(analyse(outcomes), name)
 
 
 def test_a_vote_that_drowns_its_best_member_is_called_worse(store):
@@ -97,7 +96,7 @@ def test_talk_that_misleads_is_counted(store):
     assert table(outcomes, "agreement") == [["debate", 0.8, 0.3, 0.2, 0.5]]
 
 
-def test_failures_and_missing_answers_count_as_wrong_and_are_shown_apart(store):
+def test_an_unreadable_answer_is_wrong_and_a_failure_is_left_out(store):
     def reply(request):
         return (
             member("m", lambda n: True, fails=lambda n: n < 2)._reply(request) if request.question_id != "q9" else "?"
@@ -105,7 +104,7 @@ def test_failures_and_missing_answers_count_as_wrong_and_are_shown_apart(store):
 
     outcomes = run(store, [Scripted("m", reply, (1, 1))], "single", questions(10))
     [[_, score, verdicts, no_answer, failed, *_]] = table(outcomes, "arms")
-    assert (score.value, verdicts, no_answer, failed) == (0.7, 10, 1, 2)
+    assert (score.value, verdicts, no_answer, failed) == (7 / 8, 10, 1, 2)
     assert "2 of 10 discussions failed" in text_report(outcomes)
 
 

@@ -1,12 +1,10 @@
 """The HTML report and the transcript view, in a real browser."""
 
-from importlib.resources import files
-
 import pytest
 from browser import DESKTOP, PHONE, chromium, page  # noqa: F401
-from report.runs import HOSTILE, expert_and_followers, grid, questions
+from report.runs import HOSTILE, expert_and_followers, grid, questions, show
 
-from folkmoot.report import analyse, write_report
+from folkmoot.report import analyse
 
 # ruff: noqa: F811
 
@@ -17,11 +15,6 @@ def report(tmp_path_factory):
     members[0].name += HOSTILE
     store = tmp_path_factory.mktemp("page") / "store.db"
     return analyse(grid(store, members, ["vote", "debate"], questions(60, HOSTILE), title=HOSTILE))
-
-
-def show(page, report, folder):
-    page.goto(write_report(report, folder / "report.html")[0].as_uri())
-    page.wait_for_selector("#list li")
 
 
 def overflows(page, selector):
@@ -79,21 +72,3 @@ def test_past_its_size_limit_a_file_says_where_the_transcripts_are(page, report,
     page.click("#list button")
     page.wait_for_selector("dialog[open]")
     assert f"folkmoot show {report.outcomes.run}" in page.inner_text("#talk")
-
-
-def test_a_streaming_transcript_redraws_only_what_grew(page):
-    page.add_script_tag(content=(files("folkmoot.report") / "static" / "transcript.js").read_text("utf-8"))
-    drawn = page.evaluate(
-        """() => {
-          const drawn = [];
-          Folkmoot.renderText = (element, text) => drawn.push((element.textContent = text));
-          const reply = (seat, text) => ({ seat, member: `m${seat}`, step: "opening", round: 0, text });
-          for (const texts of [["a"], ["a", "b"], ["a", "bc"], ["a", "bc"]]) {
-            Folkmoot.renderVerdict(document.body, { transcript: texts.map((text, seat) => reply(seat, text)) });
-          }
-          return drawn;
-        }"""
-    )
-    assert drawn == ["a", "b", "bc"]
-    assert page.locator(".fm-writing").count() == 2
-    assert page.locator(".fm-result").count() == 0

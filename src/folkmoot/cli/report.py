@@ -28,9 +28,9 @@ def report(
     from folkmoot.core import InputError, Member
     from folkmoot.experiments.outcomes import fill_usual_scores, load_outcomes, rescore
     from folkmoot.report import analyse, as_text, write_report
+    from folkmoot.report.baselines import free_metric, metric_behind
     from folkmoot.report.export import check_target
     from folkmoot.report.findings import check_baseline
-    from folkmoot.report.openings import free_metric, metric_behind
 
     if judge and not metric:
         raise InputError("--judge has nothing to mark. Add --metric NAME.")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from folkmoot.cli.terminal import columns, count, one_line, percent
-from folkmoot.cli.verdicts import describe_usage
-from folkmoot.core.verdict import dollars, short_name
+from folkmoot.core.account import describe_usage, short_names
+from folkmoot.core.verdict import dollars
 from folkmoot.panel import Summary
 from folkmoot.stats.confusion import Confusion, LabelScore
 
@@ -29,28 +29,52 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         right = summary.accuracy_of_answers
         rest = f"; of the answers given, {percent(right.value)} were right" if right.of else ""
         yield "Declined", f"{percent(summary.declined.value)}{rest}"
+    if summary.seldom_given:
+        yield "Seldom given", summary.seldom_given
+    if summary.unassured:
+        yield "Not assured", summary.unassured
+    names = short_names([*summary.members, *summary.left_out, *summary.member_order_changed])
     if summary.accuracy.of:
-        yield (
-            "Accuracy",
-            f"{percent(summary.accuracy.value)} ({summary.accuracy.count:,.0f} of {summary.accuracy.of:,})",
-        )
-        for name, share in summary.field_accuracy.items():
-            yield "Field", f"{percent(share.value)} {name}"
-        for member, share in summary.member_accuracy.items():
-            asked = "" if share.of == summary.accuracy.of else f", on {count(share.of, 'question')}"
-            yield "Alone", f"{percent(share.value)} {short_name(member)}{asked}"
-    if summary.unanimous.of:
-        unanimous, pairs = percent(summary.unanimous.value), percent(summary.pair_agreement.value)
-        yield "Agreement", f"before any talk, all agreed on {unanimous} of questions and any two on {pairs}"
+        yield from _accuracy(summary, names)
+    if (unsure := summary.unsure_accuracy).of:
+        right_ones = f"{percent(unsure.value)} right ({unsure.count:,.0f} of {unsure.of:,})"
+        yield "Unsure rows", f"{right_ones}. They were picked as hard, so the other scores leave them out"
+    if (unanimous := summary.unanimous).of:
+        asked = "questions" if unanimous.of == summary.done else count(unanimous.of, "question")
+        shares = f"{percent(unanimous.value)} of {asked} and any two on {percent(summary.pair_agreement.value)}"
+        yield "Agreement", f"before any talk, all agreed on {shares}"
     if summary.order_changed.of:
         yield "Order", f"changed the result on {percent(summary.order_changed.value)} of pairs"
         for member, share in summary.member_order_changed.items():
-            yield "Order", f"changed the answer of {short_name(member)} on {percent(share.value)}"
+            yield "Order", f"changed the answer of {names[member]} on {percent(share.value)}"
     for member, times in summary.left_out.items():
-        yield "Left out", f"{short_name(member)}, from {count(times, 'question')}: {summary.reasons[member]}"
+        yield "Left out", f"{names[member]}, from {count(times, 'question')}: {summary.reasons[member]}"
     for note, times in summary.notes.items():
         yield "Note", f"{note} ({count(times, 'question')})"
     yield "Run", f"folkmoot show {summary.run}"
+
+
+def _accuracy(summary: Summary, names: dict[str, str]) -> Iterator[tuple[str, str]]:
+    accuracy, beside = summary.accuracy, summary.beside
+    unscored = {"unfinished": summary.unfinished, "picked as unsure": summary.unsure_accuracy.of}
+    unscored["with no reference"] = summary.done - accuracy.of - sum(unscored.values())
+    left_out = " and ".join(f"{n:,} {why}" for why, n in unscored.items() if n)
+    share = f"{percent(accuracy.value)} ({accuracy.count:,.0f} of {accuracy.of:,})"
+    yield "Accuracy", f"{share}, leaving out {left_out}" if left_out else share
+    for name, field in summary.field_accuracy.items():
+        of = "" if field.of == accuracy.of else f", on {count(field.of, 'question')}"
+        yield "Field", f"{percent(field.value)} {name}{of}"
+    together = {member: pair for member, pair in beside.items() if not pair.apart}
+    panel = next((pair.panel for pair in together.values()), accuracy)
+    if panel.of < accuracy.of:
+        on = f"the {count(panel.of, 'question')} that it and the members below all answered"
+        yield "Compared", f"{percent(panel.value)} the panel, on {on}"
+    for member, pair in together.items():
+        yield "Alone", f"{percent(pair.member.value)} {names[member]}"
+    for member, pair in beside.items():
+        if pair.apart:
+            on = f"the panel's {percent(pair.panel.value)} on the {count(pair.panel.of, 'question')} that both answered"
+            yield "Apart", f"{percent(pair.member.value)} {names[member]}, against {on}"
 
 
 def _label_tables(summary: Summary) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from folkmoot.panel.scoring import is_void
 from folkmoot.store import Result
 
 ACCURACY = "accuracy"
@@ -34,12 +35,13 @@ class Record(NamedTuple):
     repeat: int  # from 0
     question_id: str
     result: Result
-    scores: dict[str, float]  # "accuracy" where there is a reference. A missing answer scores 0.
+    scores: dict[str, float]  # "accuracy" where there is a reference. Empty if broken off with no answer.
 
     @classmethod
     def of(cls, result: Result) -> "Record":
         accuracy = {} if result.correct is None else {ACCURACY: float(result.correct)}
-        return cls(result.arm, result.repeat, result.question.id, result, accuracy | result.scores)
+        scores = {} if is_void(result.verdict) else accuracy | result.scores
+        return cls(result.arm, result.repeat, result.question.id, result, scores)
 
 
 @dataclass(frozen=True)

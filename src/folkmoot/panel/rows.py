@@ -4,7 +4,7 @@ from typing import Any
 
 from folkmoot.answers import show_answer
 from folkmoot.core import Answer, Form, InputError, Item, Verdict
-from folkmoot.panel.scoring import is_right
+from folkmoot.panel.scoring import is_right, is_void
 from folkmoot.panel.summary import Summary
 
 _ANSWER_TYPES: dict[str, type] = {"labels": list, "fields": dict}
@@ -28,8 +28,8 @@ class Table(list[dict[str, Any]]):
 
 
 def score(item: Item, verdict: Verdict) -> bool | None:
-    """Say whether the answer is right, if there is a reference. A missing answer is wrong."""
-    return None if item.reference is None else is_right(item, verdict.answer)
+    """Say whether the answer is right, if there is a reference. One that could not be read is wrong."""
+    return None if item.reference is None or is_void(verdict) else is_right(item, verdict.answer)
 
 
 def result_columns(form: Form, *, scored: bool, swapped: bool) -> dict[str, type]:

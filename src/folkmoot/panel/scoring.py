@@ -1,10 +1,32 @@
-"""Whether an answer is right."""
+"""Whether an answer is right, and whether it counts."""
 
 from folkmoot.answers import is_correct, same_answer
 from folkmoot.core import Answer, Item, Verdict
 from folkmoot.engine.comparing import on_algebra_thread
 from folkmoot.store import Result
 from folkmoot.store.records import Compared
+
+UNFINISHED = ("failed", "over_budget")
+
+
+def is_finished(verdict: Verdict) -> bool:
+    """A discussion that an outage or the budget broke off says nothing of how good its panel is."""
+    return verdict.status not in UNFINISHED
+
+
+def is_hard_pick(verdict: Verdict) -> bool:
+    """Whether its row of a review file was picked for being unsure, and so is no fair sample."""
+    return verdict.details.get("picked_as") == "unsure"
+
+
+def is_comparable(verdict: Verdict) -> bool:
+    """Whether the panel gave its answer, so that others' can be set beside it. To decline is not to be wrong."""
+    return is_finished(verdict) and verdict.status != "abstained" and not is_hard_pick(verdict)
+
+
+def is_void(verdict: Verdict) -> bool:
+    """Whether it was broken off before there was anything to score."""
+    return verdict.answer is None and not is_finished(verdict)
 
 
 def is_right(known: Item | Result, answer: Answer | None) -> bool:

@@ -2,28 +2,29 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from folkmoot import tally
 from folkmoot.answers import choice_text, is_correct
-from folkmoot.core import Answer, Form, Item, Usage, Verdict
-from folkmoot.panel.scoring import is_right
+from folkmoot.core import Form, Item, Usage, Verdict
+from folkmoot.panel.marks import Marks
+from folkmoot.panel.openings import Said, openings
+from folkmoot.panel.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
 from folkmoot.stats.confusion import Confusion
+from folkmoot.stats.pairing import Scoreboard, Share, comparable
+from folkmoot.store import Result
+
+__all__ = ["Beside", "Share", "Summary"]
 
 _MOST_NOTES = 20
+_PANEL = ""  # among the members' names
 
 
-@dataclass
-class Share:
-    count: float = 0
-    of: int = 0
+class Beside(NamedTuple):
+    """A member's accuracy alone, and the panel's on the same questions."""
 
-    def add(self, value: float) -> None:
-        self.count, self.of = self.count + value, self.of + 1
-
-    @property
-    def value(self) -> float | None:
-        return self.count / self.of if self.of else None
+    member: Share
+    panel: Share
+    apart: bool  # it answered too few of the others' questions, so these are its own
 
 
 def _shares() -> dict[str, Share]:
@@ -32,7 +33,7 @@ def _shares() -> dict[str, Share]:
 
 @dataclass
 class Summary:
-    """Failures and missing answers count as wrong. `statuses` shows them apart."""
+    """Questions that failed, or that the budget stopped, are in `statuses` and `usage` but in no score."""
 
     run: str
     form: Form
@@ -42,13 +43,10 @@ class Summary:
     statuses: Counter[str] = field(default_factory=Counter)
     usage: Usage = field(default_factory=Usage)
     paid: Usage | None = None  # at the end: the calls really made, as against those read from the store
-    accuracy: Share = field(default_factory=Share)
-    member_accuracy: dict[str, Share] = field(default_factory=_shares)  # alone, in round 0
+    accuracy: Share = field(default_factory=Share)  # one that was declined, or could not be read, is not right
     field_accuracy: dict[str, Share] = field(default_factory=_shares)
     # By field ("" for a plain answer) and, where any number of labels may apply, by label ("" otherwise).
     confusions: dict[tuple[str, str], Confusion] = field(default_factory=lambda: defaultdict(Confusion))
-    unanimous: Share = field(default_factory=Share)  # in round 0
-    pair_agreement: Share = field(default_factory=Share)  # the chance that two members agree in round 0
     order_changed: Share = field(default_factory=Share)
     member_order_changed: dict[str, Share] = field(default_factory=_shares)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -56,7 +54,13 @@ class Summary:
     notes: Counter[str] = field(default_factory=Counter)
     declined: Share = field(default_factory=Share)  # this and the next only under `max_error`
     accuracy_of_answers: Share = field(default_factory=Share)
+    seldom_given: str = ""  # under `max_error`: the labels that it never or seldom gave, in words
+    unassured: str = ""  # under `max_error`: why the error rate is not assured on this run
+    unsure_accuracy: Share = field(default_factory=Share)  # on a review file's unsure rows, which no other score counts
     drift: str = ""  # how the run differs from what a fitted panel was fitted on
+    _right: Scoreboard = field(default_factory=Scoreboard, repr=False)
+    _agreement: Scoreboard = field(default_factory=Scoreboard, repr=False)
+    _skipped: set[str] = field(default_factory=set, repr=False)  # members that the method did not always ask alone
 
     @property
     def done(self) -> int:
@@ -65,24 +69,61 @@ class Summary:
     @property
     def unfinished(self) -> int:
         """How many questions running the job again would take up."""
-        return self.statuses["failed"] + self.statuses["over_budget"]
+        return sum(self.statuses[status] for status in UNFINISHED)
+
+    @property
+    def beside(self) -> dict[str, Beside]:
+        """Each member that answered alone in round 0, set beside the panel."""
+        together = comparable(self._right.answered, [_PANEL], self._always_asked())
+        found = {}
+        for member in self.members:
+            sides = together if member in together else {_PANEL, member}
+            if (alone := self._right.share(member, sides)).of:
+                found[member] = Beside(alone, self._right.share(_PANEL, sides), member not in together)
+        return found
+
+    @property
+    def member_accuracy(self) -> dict[str, Share]:
+        """Alone, in round 0. `beside` has the panel's on the same questions."""
+        return {member: pair.member for member, pair in self.beside.items()}
+
+    @property
+    def unanimous(self) -> Share:
+        """In round 0."""
+        return self._agreed("all")
+
+    @property
+    def pair_agreement(self) -> Share:
+        """The chance that two members agree in round 0."""
+        return self._agreed("pairs")
 
     def add(self, item: Item, verdict: Verdict, correct: bool | None) -> None:
         self.statuses[verdict.status] += 1
         self.usage.add(verdict)
         self.add_remarks(verdict)
-        alone = verdict.answers[0] if verdict.answers else {}
+        if not is_finished(verdict):
+            return
+        if is_hard_pick(verdict):
+            if item.reference is not None:
+                self.unsure_accuracy.add(bool(correct))
+            return
+        result = Result(item.question, verdict, item.reference, correct, gold=item.gold)
+        asked, marks = openings(result, self.members), Marks(result)
+        if len(asked) < len(self.members):
+            self._skipped |= set(self.members) - {said.member for said in asked}
+        alone = [said for said in asked if said.counts]
         if len(alone) > 1:
-            self._add_agreement(item.question, list(alone.values()))
+            self._add_agreement(alone, marks)
         if verdict.details.get("order_changed") is not None:
             self.order_changed.add(verdict.details["order_changed"])
             for member, changed in verdict.details["order_changed_members"].items():
                 self.member_order_changed[member].add(changed)
         if item.reference is not None:
             self.accuracy.add(bool(correct))
-            for member in {**alone, **verdict.failures} if alone else ():
-                self.member_accuracy[member].add(is_right(item, alone.get(member)))
             self._add_labels("", self.form, item.reference, verdict.answer)
+            if is_comparable(verdict):
+                right = {_PANEL: bool(correct)} | {said.member: marks.is_right(said.answer) for said in alone}
+                self._right.add(right, right)
 
     def add_remarks(self, verdict: Verdict) -> None:
         for member, reason in verdict.failures.items():
@@ -92,10 +133,17 @@ class Summary:
             if note in self.notes or len(self.notes) < _MOST_NOTES:
                 self.notes[note] += 1
 
-    def _add_agreement(self, form: Form, answers: list[Answer | None]) -> None:
-        sizes = [len(camp.seats) for camp in tally.camps(form, [dict(enumerate(answers))])]
-        self.unanimous.add(sizes == [len(answers)])
-        self.pair_agreement.add(sum(size * (size - 1) for size in sizes) / (len(answers) * (len(answers) - 1)))
+    def _always_asked(self) -> list[str]:
+        return [member for member in self.members if member not in self._skipped]
+
+    def _add_agreement(self, alone: list[Said], marks: Marks) -> None:
+        sizes = [len(camp.seats) for camp in marks.camps({seat: said.answer for seat, said in enumerate(alone)})]
+        pairs = sum(size * (size - 1) for size in sizes) / (len(alone) * (len(alone) - 1))
+        self._agreement.add((said.member for said in alone), {"all": sizes == [len(alone)], "pairs": pairs})
+
+    def _agreed(self, figure: str) -> Share:
+        """Fewer members agree more easily, so questions on which one failed are left out here too."""
+        return self._agreement.share(figure, comparable(self._agreement.answered, self._always_asked()))
 
     def _add_labels(self, name: str, form: Form, reference: Any, answer: Any) -> None:
         for part in form.fields:

@@ -12,9 +12,10 @@ from folkmoot.core.files import written_whole
 from folkmoot.core.text import one_line
 from folkmoot.datasets.writers import Delimited, Plan
 from folkmoot.report.charts import Chart, charts
-from folkmoot.report.findings import Report, Section
+from folkmoot.report.findings import Report
 from folkmoot.report.page import write_page
-from folkmoot.report.tables import Table, tables
+from folkmoot.report.section import Section
+from folkmoot.report.tables import Table, tables, whole_tables
 from folkmoot.stats.intervals import Estimate
 
 FORMATS = (".html", ".csv", ".tex", ".png", ".pdf", ".svg")
@@ -76,7 +77,7 @@ def _parts(report: Report, kind: str) -> Iterator[tuple[str, Write]]:
         for section in report.sections:
             prefix = f"{section.dataset}-" * (len(report.sections) > 1)
             if kind == ".csv":
-                yield from ((prefix + table.name, partial(_write_csv, table)) for table in tables(section))
+                yield from ((prefix + table.name, partial(_write_csv, table)) for table in whole_tables(section))
             else:
                 yield from ((prefix + chart.name, partial(_write_chart, chart, kind)) for chart in charts(section))
 
@@ -122,7 +123,7 @@ def _latex(section: Section, table: Table) -> str:
 
 
 def _write_chart(chart: Chart, kind: str, file: BinaryIO) -> None:
-    markup = chart.draw(_CHART_WIDTH).markup(alone=True)
+    markup = chart.draw(_CHART_WIDTH).markup(caption=chart.basis)
     if kind == ".svg":
         file.write(markup.encode())
     else:

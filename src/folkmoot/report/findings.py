@@ -1,88 +1,20 @@
 """Scores, and each arm set against the baselines that it must beat."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from folkmoot.core import unknown
 from folkmoot.experiments.outcomes import ACCURACY, Outcomes
-from folkmoot.metrics import COMPUTED, JUDGE_FAILED
-from folkmoot.report.openings import free_metric, metric_behind, score_openings
+from folkmoot.metrics import COMPUTED
+from folkmoot.report.baselines import free_metric, metric_behind, score_openings
 from folkmoot.report.samples import Sample, Series, gather
-from folkmoot.stats.comparisons import against_best, holm, questions_to_tell
-from folkmoot.stats.effects import Effect, effects
-from folkmoot.stats.intervals import ALPHA, Difference, Estimate, Scores, mean_score, paired
-
-Against = Literal["best member", "plain vote", "same spend", "baseline"]
-
-
-@dataclass
-class Comparison:
-    sample: Sample
-    against: Against
-    rival: str  # the member or arm; empty for the vote
-    difference: Difference
-    among: int = 1  # how many comparisons `p` is corrected for
-    p: float = 1.0
-
-    @property
-    def finding(self) -> Literal["better", "worse", "not shown"]:
-        if self.p >= ALPHA:
-            return "not shown"
-        return "better" if self.difference.value > 0 else "worse"
-
-    @property
-    def questions_to_tell(self) -> int | None:
-        return None if self.p < ALPHA else questions_to_tell(self.difference, self.among)
-
-
-class Entry(NamedTuple):
-    """An arm or a free baseline, with its score."""
-
-    name: str
-    kind: Literal["arm", "member", "vote"]
-    series: Series
-    score: Estimate | None
-
-
-@dataclass
-class Section:
-    """The findings on one data set."""
-
-    dataset: str
-    metric: str  # empty where nothing was scored
-    samples: list[Sample]
-    comparisons: list[Comparison] = field(default_factory=list)
-    baselines: list[Entry] = field(default_factory=list)
-    effects: list[Effect] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)  # arms whose members never all answered alone
-
-    @property
-    def questions(self) -> int:
-        return len(self.samples[0].questions)
-
-    @property
-    def metrics(self) -> list[str]:
-        """Every metric that was scored, the chosen one first."""
-        names = (metric for sample in self.samples for metric in sample.own.metrics if metric != JUDGE_FAILED)
-        return sorted(dict.fromkeys(names), key=lambda name: name != self.metric)
-
-    def arms(self, metric: str | None = None) -> list[Entry]:
-        return [Entry(s.arm.name, "arm", s.own, self.score(s.own, metric)) for s in self.samples]
-
-    def scores(self, series: Series, metric: str | None = None) -> Scores:
-        return series.scores(metric or self.metric, self.questions)
-
-    def score(self, series: Series, metric: str | None = None) -> Estimate | None:
-        return mean_score(self.scores(series, metric), pass_or_fail=series.is_pass_or_fail(metric or self.metric))
-
-    def is_share(self, metric: str | None = None) -> bool:
-        """Whether scores lie between 0 and 1, and so are shown as percentages."""
-        scores = np.array([self.scores(sample.own, metric) for sample in self.samples])
-        return not ((scores < 0) | (scores > 1)).any()
+from folkmoot.report.section import Against, Comparison, Entry, Section
+from folkmoot.stats.comparisons import against_best, holm
+from folkmoot.stats.effects import effects
+from folkmoot.stats.intervals import paired
 
 
 @dataclass
@@ -144,21 +76,17 @@ def _first_scored(section: Section, names: Sequence[str | None]) -> str:
 
 
 def _fill(section: Section, baseline: str | None) -> None:
-    """Compare the section's arms. What a budget cut short is left out, or whichever arm ran last would lose."""
-    samples = section.samples
-    for sample in samples:
+    for sample in section.samples:
         if baseline is None:
             section.comparisons += _against_own_members(section, sample)
-        for other in samples:
+        for other in section.samples:
             if other is not sample and other.arm.name == baseline:
-                section.comparisons += _compare(section, sample, "baseline", baseline, section.scores(other.settled))
+                section.comparisons += _compare(section, sample, "baseline", baseline, other.own)
             elif baseline is None and other.arm.same_spend_as == sample.arm.name:
-                section.comparisons += _compare(
-                    section, sample, "same spend", other.arm.name, section.scores(other.settled)
-                )
+                section.comparisons += _compare(section, sample, "same spend", other.arm.name, other.own)
     section.baselines = _free_baselines(section)
-    grid = [sample for sample in samples if sample.arm.same_spend_as is None]
-    section.effects = effects([s.arm.factors for s in grid], [section.scores(s.settled) for s in grid])
+    grid = [sample for sample in section.abreast if sample.arm.same_spend_as is None]
+    section.effects = effects([s.arm.factors for s in grid], [section.scores(s.own, section.shared) for s in grid])
 
 
 def _usual_metric(section: Section) -> str:
@@ -167,36 +95,42 @@ def _usual_metric(section: Section) -> str:
     for metric in usual:
         if name := next((name for name in section.metrics if metric_behind(name) == metric), None):
             return name
-    matched = not usual and any((section.scores(sample.own, ACCURACY) > 0).any() for sample in section.samples)
+    matched = not usual and any((section.scores(s.own, metric=ACCURACY) > 0).any() for s in section.samples)
     return ACCURACY if matched else min(section.metrics, key=lambda name: name == ACCURACY, default="")
 
 
-def _compare(section: Section, sample: Sample, against: Against, rival: str, scores: Scores) -> list[Comparison]:
-    difference = paired(section.scores(sample.settled) - scores)
+def _compare(section: Section, sample: Sample, against: Against, rival: str, series: Series) -> list[Comparison]:
+    """Compare on the shared questions, or if either side is set apart, on all that both answered."""
+    among = section.shared if section.covers(sample.own) and section.covers(series) else None
+    difference = paired(section.scores(sample.own, among) - section.scores(series))
     return [Comparison(sample, against, rival, difference)] if difference else []
 
 
 def _against_own_members(section: Section, sample: Sample) -> Iterator[Comparison]:
     if sample.is_one_answer or sample.arm.same_spend_as or not sample.own.answers:
         return
-    own = section.scores(sample.settled)
-
-    def borrowed(series: Series, source: Sample) -> Scores:
-        scores = section.scores(series)
-        # Where the arm itself broke off, its members have no answer either.
-        return np.where(np.isnan(scores) & ~np.isnan(own), 0.0, scores) if source is sample else scores
-
     sources = [_alone(section, sample, member) for member in sample.arm.members]
-    alone = list(dict.fromkeys(filter(None, sources)))
     if not sources or None in sources:
         section.unchecked.append(sample.arm.name)
-    elif found := against_best(own, [borrowed(source.members[name], source) for source, name in alone]):
-        yield Comparison(sample, "best member", alone[found[0]][1], found[1])
+    else:
+        alone = {source.members[name]: name for source, name in filter(None, sources)}
+        yield from _against_best(section, sample, alone)
     voters = _voters(section, sample)
     if voters and voters.has_vote and len(sample.arm.members) > 1:
-        vote = np.where(np.isnan(own), np.nan, borrowed(voters.vote, voters))
-        if sample.arm.method != "vote" or not np.array_equal(own, vote, equal_nan=True):
-            yield from _compare(section, sample, "plain vote", "", vote)
+        gaps = section.scores(sample.own) - section.scores(voters.vote)
+        if sample.arm.method != "vote" or np.nan_to_num(gaps).any():
+            yield from _compare(section, sample, "plain vote", "", voters.vote)
+
+
+def _against_best(section: Section, sample: Sample, members: dict[Series, str]) -> Iterator[Comparison]:
+    among = section.shared if section.covers(sample.own) else section.shared_by([sample.own], list(members))
+    ranked = [series for series in members if section.covers(series, among)]
+    for series, name in members.items():
+        if series not in ranked:
+            yield from _compare(section, sample, "member", name, series)
+    if ranked and (found := against_best(section.scores(sample.own, among), list(map(section.scores, ranked)))):
+        against: Against = "best member" if len(ranked) == len(members) else "best of the rest"
+        yield Comparison(sample, against, members[ranked[found[0]]], found[1])
 
 
 def _alone(section: Section, sample: Sample, member: str) -> tuple[Sample, str] | None:
@@ -205,9 +139,9 @@ def _alone(section: Section, sample: Sample, member: str) -> tuple[Sample, str] 
         (other, name)
         for other in section.samples
         for name in other.members
-        if other.model(name) == sample.model(member) and _is_scored_alone(section, other, name)
+        if other.model(name) == sample.model(member) and section.is_scored_alone(other, name)
     ]
-    return max(found, key=lambda pair: (pair[1] == member, _likeness(sample, pair[0])), default=None)
+    return max(found, key=lambda pair: (pair[1] == member, _likeness(section, sample, pair[0])), default=None)
 
 
 def _voters(section: Section, sample: Sample) -> Sample | None:
@@ -215,18 +149,14 @@ def _voters(section: Section, sample: Sample) -> Sample | None:
     found = [
         other
         for other in section.samples
-        if other.panel == sample.panel and all(_is_scored_alone(section, other, name) for name in other.members)
+        if other.panel == sample.panel and all(section.is_scored_alone(other, name) for name in other.members)
     ]
-    return max(found, key=lambda other: _likeness(sample, other), default=None)
+    return max(found, key=lambda other: _likeness(section, sample, other), default=None)
 
 
-def _is_scored_alone(section: Section, sample: Sample, member: str) -> bool:
-    return member not in sample.not_alone and section.metric in sample.members[member].metrics
-
-
-def _likeness(sample: Sample, other: Sample) -> tuple[bool, bool, bool, int]:
+def _likeness(section: Section, sample: Sample, other: Sample) -> tuple[bool, bool, bool, int]:
     shared = len(other.arm.factors.items() & sample.arm.factors.items())
-    return other is sample, other.panel == sample.panel, not other.unfinished, shared
+    return other is sample, other.panel == sample.panel, other in section.abreast, shared
 
 
 def _free_baselines(section: Section) -> list[Entry]:
@@ -240,7 +170,7 @@ def _free_baselines(section: Section) -> list[Entry]:
             series = sample.members[member]
             if (member, model) not in members and member not in sample.not_alone and (score := section.score(series)):
                 is_taken = any(member == name for name, _ in members)
-                name = f"{member} ({sample.arm.name})" if is_taken else member
+                name = section.name(member) + f" ({sample.arm.name})" * is_taken
                 members[member, model] = Entry(name, "member", series, score)
         has_own_vote = sample.panel in panels - voted and sample.has_vote and not sample.not_alone
         if has_own_vote and (score := section.score(sample.vote)):

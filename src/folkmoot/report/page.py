@@ -6,39 +6,49 @@ a question in it is opened.
 
 import gzip
 from base64 import b64encode
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from importlib.metadata import version
-from importlib.resources import files
+from math import isnan
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 from jinja2 import Environment, StrictUndefined
 from msgspec import json
-from msgspec.structs import replace
 
-from folkmoot.answers import choice_text, list_choices, show_answer
-from folkmoot.core import Answer, Question
+from folkmoot.answers import choice_text, list_choices
+from folkmoot.core import Verdict
+from folkmoot.core.account import account_of, gist, is_member, shown
 from folkmoot.core.text import one_line
 from folkmoot.experiments.outcomes import Record
+from folkmoot.panel.marks import Marks
+from folkmoot.panel.scoring import is_comparable
 from folkmoot.report.charts import charts
+from folkmoot.report.excerpts import Excerpts
 from folkmoot.report.findings import Report
+from folkmoot.report.samples import marked
 from folkmoot.report.tables import tables
-from folkmoot.report.wording import Units, headlines, remarks, sentence
+from folkmoot.report.talk import course_of
+from folkmoot.report.transcript import view_of
+from folkmoot.report.viewer import static, viewer_script, viewer_style
+from folkmoot.report.wording import extent, headlines, remarks, sentence
+from folkmoot.store import Result
 
 MOST_PACKED_BYTES = 100 << 20
 _CHUNK_BYTES = 256 << 10
-_SEARCHED_LETTERS = 1000
 _ANSWER_LETTERS = 80
 
 
 def write_page(report: Report, file: BinaryIO) -> None:
-    script, style = _static("transcript.js", "report.js"), _static("transcript.css", "report.css")
+    script, style = f"{viewer_script()}\n{static('report.js')}", f"{viewer_style()}\n{static('report.css')}"
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.globals.update(charts=charts, tables=tables, headlines=headlines, remarks=remarks)
-    environment.globals.update(sentence=sentence, Units=Units, version=version("folkmoot"))
-    policy = f"default-src 'none'; base-uri 'none'; script-src {_hash(script)}; style-src {_hash(style)}"
-    template, questions = environment.from_string(_static("report.html")), _Questions(report)
+    environment.globals.update(sentence=sentence, extent=extent, version=version("folkmoot"))
+    policy = (
+        f"default-src 'none'; base-uri 'none'; font-src data:; script-src {_hash(script)}; style-src {_hash(style)}"
+    )
+    template, questions = environment.from_string(static("report.html")), _Questions(report)
     # The transcripts go last, so that the list works while the browser is still reading them.
     with TemporaryFile("w+") as chunks:
         chunks.writelines(f"{chunk}\n" for chunk in questions.chunks())
@@ -53,7 +63,8 @@ class _Questions:
     def __init__(self, report: Report) -> None:
         self._outcomes = report.outcomes
         self._metrics = {section.dataset: section.metric for section in report.sections}
-        self._rows: dict[tuple[str, str], dict[str, Any]] = {}
+        self._rows: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)  # by data set and id
+        self._excerpts: dict[str, Excerpts] = defaultdict(Excerpts)
 
     def chunks(self) -> Iterator[str]:
         waiting: list[bytes] = []
@@ -62,7 +73,7 @@ class _Questions:
             fits = packed < MOST_PACKED_BYTES
             self._note(record, [number, len(waiting)] if fits else None)
             if fits:
-                waiting.append(_transcript(record))
+                waiting.append(_transcript(record, self._outcomes.arms[record.arm].members))
                 size += len(waiting[-1])
             if size >= _CHUNK_BYTES:
                 yield (chunk := _pack(b"[%s]" % b",".join(waiting)))
@@ -71,50 +82,71 @@ class _Questions:
 
     def index(self) -> str:
         arms = [{"name": arm.name, "dataset": arm.dataset, "repeats": arm.repeats} for arm in self._outcomes.arms]
-        return _pack(json.encode({"run": self._outcomes.run, "arms": arms, "questions": list(self._rows.values())}))
+        rows = [
+            row | {"dataset": dataset, "text": text}
+            for dataset, by_id in self._rows.items()
+            for row, text in zip(by_id.values(), self._excerpts[dataset].all(), strict=True)
+        ]
+        return _pack(json.encode({"run": self._outcomes.run, "arms": arms, "questions": rows}))
 
     def _note(self, record: Record, place: list[int] | None) -> None:
-        result, dataset = record.result, self._outcomes.arms[record.arm].dataset
-        question, verdict = result.question, result.verdict
-        if (key := (dataset, record.question_id)) not in self._rows:
-            text, reference = question.text[:_SEARCHED_LETTERS], _shown(question, result.reference, _ANSWER_LETTERS)
-            self._rows[key] = {"dataset": dataset, "id": key[1], "text": text, "reference": reference, "verdicts": []}
-        score = record.scores.get(self._metrics[dataset])
-        answer = _shown(question, verdict.answer, _ANSWER_LETTERS) if verdict.status == "answered" else None
-        signs = [int(bool(verdict.dissent)), int(bool(verdict.changes))]
-        self._rows[key]["verdicts"].append([record.arm, record.repeat, score, answer, *signs, place])
+        result, verdict, arm = record.result, record.result.verdict, self._outcomes.arms[record.arm]
+        rows = self._rows[arm.dataset]
+        if record.question_id not in rows:
+            reference = _reference(result)
+            reference = reference and one_line(reference[: 2 * _ANSWER_LETTERS], _ANSWER_LETTERS)
+            rows[record.question_id] = {"id": record.question_id, "reference": reference, "verdicts": []}
+            self._excerpts[arm.dataset].add(result.question)
+        score = None if verdict.status == "abstained" else marked(record.scores).get(self._metrics[arm.dataset])
+        account = account_of(verdict, arm.members)
+        said = gist(verdict, _ANSWER_LETTERS), _sureness(verdict, account.confidence), account.confidence_words
+        rows[record.question_id]["verdicts"].append([record.arm, record.repeat, score, *said, _signs(result), place])
 
 
-def _transcript(record: Record) -> bytes:
-    question, verdict = record.result.question, record.result.verdict
-    replies = [replace(reply, tokens=()) for reply in verdict.transcript]
+def _sureness(verdict: Verdict, confidence: float | None) -> float | None:
+    """Return what the list is sorted by. A panel that talked to the end and found no answer is least sure of all."""
+    return -1 if verdict.status == "no_answer" else confidence
+
+
+def _signs(result: Result) -> list[str]:
+    """Return the names of the list's filters that a verdict passes, but for those on its score."""
+    verdict = result.verdict
+    is_judged = result.correct is not None and is_comparable(verdict)
+    turned = course_of(result, Marks(result)).turned if is_judged else 0
+    signs = {
+        "turned-wrong": turned < 0,
+        "turned-right": turned > 0,
+        "tied": verdict.tie,
+        "member-failed": verdict.failures,
+        "missing": verdict.answer is None and verdict.status != "abstained",
+        "declined": verdict.status == "abstained",
+        "dissent": verdict.dissent,
+        "moved": any(is_member(change.member) for change in verdict.changes),
+    }
+    return [name for name, holds in signs.items() if holds]
+
+
+def _transcript(record: Record, members: Sequence[str]) -> bytes:
+    question = record.result.question
     return json.encode(
         {
             "question": question.text,
             "context": "\n\n".join(filter(None, (question.instruction, question.context))),
             "choices": list_choices(question) if question.choices else "",
-            "reference": _shown(question, record.result.reference),
-            "scores": record.scores,
-            "verdict": replace(verdict, transcript=replies, question="", details={}),
+            "reference": _reference(record.result),
+            "scores": {name: score for name, score in marked(record.scores).items() if not isnan(score)},
+            "view": view_of(record.result, members),
         }
     )
 
 
-def _shown(question: Question, answer: Answer | None, width: int | None = None) -> str | None:
-    if answer is None:
-        return None
-    text = answer if isinstance(answer, str) else show_answer(question, answer)
-    choice = choice_text(question, answer)
-    text = f"{text}) {choice}" if choice and choice != text else text
-    return one_line(text[: 2 * width], width) if width else text
+def _reference(result: Result) -> str | None:
+    reference = result.reference
+    return None if reference is None else shown(reference, choice_text(result.question, reference))
 
 
 def _pack(data: bytes) -> str:
     return b64encode(gzip.compress(data, 4, mtime=0)).decode()
-
-
-def _static(*names: str) -> str:
-    return "\n".join((files("folkmoot.report") / "static" / name).read_text("utf-8") for name in names)
 
 
 def _hash(source: str) -> str:

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import NamedTuple
 
-from folkmoot.core.text import one_line
-from folkmoot.report.svg import LETTER_WIDTH, SERIES, Axis, Drawing, Point, linear, logarithmic, path
+from folkmoot.report.svg import SERIES, Axis, Drawing, Point, linear, logarithmic, path, text_width
 from folkmoot.stats.intervals import Estimate
 
 Show = Callable[[float], str]
-_ROW, _LEFT, _RIGHT = 42, 44, 24
+_LEFT, _RIGHT = 44, 24
+_DASHES = ("none", "7 3", "2 3", "9 3 2 3")  # with the colours, these tell lines apart
 _MOST_LABELS = 24
 _MOST_WHISKERS = 12
 # From a dot to the top of its name.
-_BESIDE, _FURTHER_OFF = (-18, -7, 4), (19, -33, 34, -48, *range(49, 110, 15))
+_BESIDE, _FURTHER_OFF = (-18, -7, 4), [rise for far in range(19, 290, 15) for rise in (far, -14 - far)]
+_WIDEST_LABEL = 0.4  # of the chart
 _HIGHEST_LABEL = 20  # the legend is above
 
 
@@ -32,6 +34,14 @@ class Row(NamedTuple):
     value: float
     span: tuple[float, float] | None = None  # with one, a dot and a whisker
     counts: Counter[int] | None = None  # with these, a violin
+
+
+class _Label(NamedTuple):
+    dot: Dot
+    text: str
+    anchor: str
+    x: float  # of the end that is nearer its dot
+    top: float
 
 
 def frontier(dots: Sequence[Dot]) -> list[Dot]:
@@ -65,13 +75,15 @@ def scatter(title: str, width: int, dots: Sequence[Dot], x_title: str, show_x: S
         )
     for dot in sorted(dots, key=lambda dot: dot.is_main):
         drawing.dot(x(dot.x), y(dot.y.value), colours[dot.kind], size=6 if dot in whiskered else 4.5, tip=dot.tip)
-    named = list(dict.fromkeys([*whiskered, *reversed(edge), *(dots if len(dots) <= _MOST_LABELS else ())]))
-    _label(drawing, [(d.name, x(d.x), y(d.y.value)) for d in named], [(x(d.x), y(d.y.value)) for d in dots], floor)
+    main = [dot for dot in dots if dot.is_main]
+    named = dots if len(dots) <= _MOST_LABELS else main if len(main) <= _MOST_LABELS else []
+    named = list(dict.fromkeys([*(dot for dot in main if dot in named), *reversed(edge), *named]))
+    _name_dots(drawing, named, {dot: (x(dot.x), y(dot.y.value)) for dot in dots}, floor)
     left = 4.0
     for kind, colour in colours.items():
         drawing.dot(left + 2, 8, colour)
         drawing.text(left + 11, 12, kind)
-        left += 24 + len(kind) * LETTER_WIDTH
+        left += 24 + text_width(kind)
     drawing.line((left, 8), (left + 12, 8), colour="muted", width=1.2, stroke_dasharray="4 4")
     drawing.text(left + 17, 12, "frontier")
     return drawing
@@ -79,21 +91,16 @@ def scatter(title: str, width: int, dots: Sequence[Dot], x_title: str, show_x: S
 
 def rows(title: str, width: int, items: Sequence[Row], show: Show, *, reach: float = 0, whole: bool = False) -> Drawing:
     """Give each item a row under its name, so that long names fit a phone. Bars run from 0 to `reach` or more."""
-    floor = len(items) * _ROW + 4
-    drawing = Drawing(width, floor + 20, title)
+    drawing = Drawing(width, 0, title)
     values = [value for item in items for value in (item.value, *(item.span or item.counts or (0, reach)))]
     margin = 0.5 * whole
     ticks = linear(min(values), max(values), 0, width - 40, least_step=whole).ticks
     inset = 18 + margin * (width - 36) / (ticks[-1] - ticks[0] + 1)
     x = Axis(ticks, inset, width - inset)
-    for tick in ticks:
-        drawing.text(x(tick), floor + 14, show(tick), anchor="middle")
-    for number, item in enumerate(items):
-        top = number * _ROW
-        middle = top + 29.0
-        room = int((width - 12) / LETTER_WIDTH) - len(item.label)
-        drawing.text(0, top + 13, _abridged(item.name, room), colour="ink", tip=item.name)
-        drawing.text(width, top + 13, item.label, anchor="end")
+    middle = -13.0
+    for item in items:
+        drawing.text(width, middle + 26, item.label, anchor="end")
+        middle = drawing.lines_of_text(0, middle + 26, item.name, width - 12 - text_width(item.label)) + 16
         drawing.line((x.start, middle), (x.end, middle), colour="line")
         for tick in ticks:
             drawing.line((x(tick), middle - 4), (x(tick), middle + 4), colour="line")
@@ -107,13 +114,18 @@ def rows(title: str, width: int, items: Sequence[Row], show: Show, *, reach: flo
             drawing.shape("rect", x=x(0), y=middle - 5, width=x(item.value) - x(0), height=10, rx=3, fill="c0")
             continue
         drawing.dot(x(item.value), middle, "c0", size=5)
+    for tick in ticks:
+        drawing.text(x(tick), middle + 31, show(tick), anchor="middle")
+    drawing.height = ceil(middle + 37)
     return drawing
 
 
 def lines(title: str, width: int, series: dict[str, list[Point]], x_title: str, show_y: Show) -> Drawing:
-    """The first few series get a colour and a name; the rest are grey."""
-    floor, named = 220, list(series)[:SERIES]
-    drawing = Drawing(width, floor + 50 + 18 * len(named), title)
+    """Each series gets a name and a look of its own, for as long as those last; the rest are grey."""
+    floor = 220
+    styles = [(f"c{colour}", dashes) for dashes in _DASHES for colour in range(SERIES)]
+    looks = dict(zip(series, styles, strict=False))
+    drawing = Drawing(width, floor + 46, title)
     across, up = zip(*(point for points in series.values() for point in points), strict=True)
     x, y = (
         linear(min(across), max(across), _LEFT + 8, width - _RIGHT, least_step=1),
@@ -121,17 +133,19 @@ def lines(title: str, width: int, series: dict[str, list[Point]], x_title: str, 
     )
     _frame(drawing, x, y, "{:.0f}".format, show_y, x_title)
     # Arms that open alike share their first points, so the shorter line goes on top.
-    for number, (name, points) in sorted(enumerate(series.items()), key=lambda s: (s[0] < SERIES, -len(s[1][1]))):
+    for name, points in sorted(series.items(), key=lambda pair: (pair[0] in looks, -len(pair[1]))):
         places = [(x(a), y(b)) for a, b in points]
-        if name not in named:
+        if name not in looks:
             drawing.line(*places, colour="muted", opacity=0.25, tip=name)
             continue
-        drawing.line(*places, colour=f"c{number}", width=2, tip=name)
+        colour, dashes = looks[name]
+        drawing.line(*places, colour=colour, width=2, stroke_dasharray=dashes, tip=name)
         for place, (_, value) in zip(places, points, strict=True):
-            drawing.dot(*place, f"c{number}", size=4, tip=f"{name}: {show_y(round(value, 3))}")
-        drawing.dot(6, floor + 56 + 18 * number, f"c{number}")
-        label = _abridged(name, int((width - 16) / LETTER_WIDTH))
-        drawing.text(16, floor + 60 + 18 * number, label, colour="ink", tip=name)
+            drawing.dot(*place, colour, size=4, tip=f"{name}: {show_y(round(value, 3))}")
+    for name, (colour, dashes) in looks.items():
+        top = drawing.height
+        drawing.line((0, top + 9), (26, top + 9), colour=colour, width=2, stroke_dasharray=dashes)
+        drawing.height = ceil(drawing.lines_of_text(32, top + 13, name, width) + 5)
     return drawing
 
 
@@ -145,23 +159,37 @@ def _frame(drawing: Drawing, x: Axis, y: Axis, show_x: Show, show_y: Show, x_tit
     drawing.text((x.start + x.end) / 2, y.start + 38, x_title, anchor="middle")
 
 
-def _label(drawing: Drawing, labels: Sequence[tuple[str, float, float]], dots: Sequence[Point], floor: float) -> None:
-    """Put each name where it covers nothing: beside its dot, or else further off on a line. Failing that, omit it."""
-    taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in dots]
-    for name, x, y in labels[:_MOST_LABELS]:
-        text = _abridged(name, drawing.width // 17)
-        length = len(text) * LETTER_WIDTH
+def _name_dots(drawing: Drawing, named: Sequence[Dot], places: dict[Dot, Point], floor: float) -> None:
+    """Write the names by their dots if all fit whole. If not, write numbers, and a key to them below."""
+    labels = _placed({dot: dot.name for dot in named}, places, drawing.width, floor)
+    if len(labels) < len(named) or any(text_width(dot.name) > drawing.width * _WIDEST_LABEL for dot in named):
+        numbers = {dot: str(n) for n, dot in enumerate(sorted(named, key=lambda dot: -dot.y.value), 1)}
+        labels = _placed(numbers, places, drawing.width, floor)
+        for dot, number in numbers.items():
+            drawing.text(18, drawing.height + 13, number, anchor="end")
+            drawing.height = ceil(drawing.lines_of_text(26, drawing.height + 13, dot.name, drawing.width) + 5)
+    for dot, text, anchor, near, top in labels:
+        x, y = places[dot]
+        if round(top - y) not in _BESIDE:
+            drawing.line((x, y), (x, top + 7), ((x + 3 * near) / 4, top + 7), colour="muted", width=0.6)
+        drawing.text(near, top + 11, text, colour="ink", anchor=anchor, tip=dot.tip)
+
+
+def _placed(texts: dict[Dot, str], places: dict[Dot, Point], width: int, floor: float) -> list[_Label]:
+    """Put each text where it covers nothing: beside its dot, or else further off. Failing that, omit it."""
+    taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in places.values()]
+    labels = []
+    for dot, text in texts.items():
+        (x, y), length = places[dot], text_width(text)
         sides = {"end": x - 8 - length, "start": x + 8}
         for anchor, top in [(anchor, y + rise) for rise in (*_BESIDE, *_FURTHER_OFF) for anchor in sides]:
             left, right, bottom = sides[anchor], sides[anchor] + length, top + 14
-            inside = left >= _LEFT and right <= drawing.width and top >= _HIGHEST_LABEL and bottom <= floor
+            inside = left >= _LEFT and right <= width and top >= _HIGHEST_LABEL and bottom <= floor
             if inside and not any(left < r and right > l_ and top < b and bottom > t for l_, t, r, b in taken):
                 taken.append((left, top, right, bottom))
-                near = right if anchor == "end" else left
-                if round(top - y) not in _BESIDE:
-                    drawing.line((x, y), (x, top + 7), ((x + 3 * near) / 4, top + 7), colour="muted", width=0.6)
-                drawing.text(near, top + 11, text, colour="ink", anchor=anchor, tip=name)
+                labels.append(_Label(dot, text, anchor, right if anchor == "end" else left, top))
                 break
+    return labels
 
 
 def _violin(counts: Counter[int], x: Axis, middle: float) -> list[Point]:
@@ -180,9 +208,3 @@ def _violin(counts: Counter[int], x: Axis, middle: float) -> list[Point]:
     scale = 10 / max(counts.values())
     outline = [(x(value + step), counts[value] * scale * share) for value in sorted(counts) for step, share in swell]
     return [*((at, middle - half) for at, half in outline), *((at, middle + half) for at, half in reversed(outline))]
-
-
-def _abridged(name: str, room: int) -> str:
-    """Cut from the middle: the arms of a grid may differ only at either end."""
-    name, half = one_line(name), max(room - 1, 8) // 2
-    return name if len(name) <= room else f"{name[:half]}…{name[-half:]}"

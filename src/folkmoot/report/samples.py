@@ -3,37 +3,56 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from math import nan
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from folkmoot.answers import is_long
-from folkmoot.core import Usage
+from folkmoot.core import Usage, Verdict
 from folkmoot.experiments.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import COMPUTED, JUDGE_FAILED
-from folkmoot.report.marks import Marks
-from folkmoot.report.openings import metric_behind, openings
-from folkmoot.report.talk import TalkCounts
+from folkmoot.panel.marks import Marks
+from folkmoot.panel.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
+from folkmoot.report.baselines import baselines, metric_behind
+from folkmoot.report.talk import Course, TalkCounts, course_of
 from folkmoot.stats.intervals import Scores, by_question
+from folkmoot.stats.pairing import Share
 
-UNFINISHED = ("failed", "over_budget")
+Questions: TypeAlias = NDArray[np.bool_]
+"""Some of a data set's questions: whether each is one of them."""
+
 _MOST_LONG_ANSWERS = 0.25
 
 
 class Series:
-    """The scores and spending of one arm, or of a baseline that came free with it."""
+    """The scores and effort of one arm, or of a baseline that came free with it, question by question."""
 
     def __init__(self) -> None:
-        self.usage = Usage()
-        self.answers = 0
+        self._answered = array("l")
+        self._effort: dict[str, array[float]] = defaultdict(lambda: array("d"))  # in step with `_answered`
         self._questions: dict[str, array[int]] = defaultdict(lambda: array("l"))
         self._scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
 
-    def add(self, question: int, scores: dict[str, float], *spent: Usage) -> None:
-        self.answers += 1
-        self.usage.add_all(spent)
+    def add(self, question: int, scores: Mapping[str, float], effort: Mapping[str, float | None]) -> None:
+        self._answered.append(question)
+        for measure, amount in effort.items():
+            self._effort[measure].append(nan if amount is None else amount)
+        self._score(question, scores)
+
+    def miss(self, question: int, metrics: Iterable[str]) -> None:
+        """Note a question that these metrics would have scored, had it been answered."""
+        self._score(question, dict.fromkeys(metrics, nan))
+
+    def _score(self, question: int, scores: Mapping[str, float]) -> None:
         for metric, score in scores.items():
             self._questions[metric].append(question)
             self._scores[metric].append(score)
+
+    @property
+    def answers(self) -> int:
+        return len(self._answered)
 
     @property
     def metrics(self) -> list[str]:
@@ -42,14 +61,19 @@ class Series:
     def scores(self, metric: str, count: int) -> Scores:
         return by_question(self._questions.get(metric, ()), self._scores.get(metric, ()), count)
 
-    def total(self, metric: str) -> float:
-        return sum(self._scores.get(metric, ()))
+    def answered(self, metric: str, count: int) -> Questions:
+        """Return the questions that it has a score for, or with no metric, an answer."""
+        return ~np.isnan(self.scores(metric, count)) if metric else np.isin(np.arange(count), self._answered)
+
+    def scorable(self, metric: str) -> set[int]:
+        return set(self._questions.get(metric, ()))
 
     def is_pass_or_fail(self, metric: str) -> bool:
-        return bool(np.isin(self._scores.get(metric, ()), (0, 1)).all())
+        return bool(np.isin(np.nan_to_num(self._scores.get(metric, ())), (0, 1)).all())
 
-    def mean(self, total: float | None) -> float | None:
-        return None if total is None or not self.answers else total / self.answers
+    def effort(self, measure: str, among: Questions) -> Scores:
+        """Return its calls, tokens or the like for each answer to these questions, with NaN where unknown."""
+        return np.array(self._effort[measure])[among[np.array(self._answered, dtype=np.intp)]]
 
 
 class Sample:
@@ -59,16 +83,17 @@ class Sample:
         self.arm = arm
         self.questions = questions  # each id's place, shared by the arms of one data set
         self.own, self.vote = Series(), Series()
-        self.settled = Series()  # its own scores, but for those that a budget or a silent judge left open
         self.panel = tuple((member, self.model(member)) for member in arm.members)
         self.members = {member: Series() for member in arm.members}
-        self.not_alone: set[str] = set()  # members that did not always answer alone first
-        self._long_answers = 0
-        self.talk = TalkCounts(arm.members)
+        self.not_alone: set[str] = set()  # members that were not always asked alone first
         self.statuses: Counter[str] = Counter()
-        self.rounds: Counter[int] = Counter()
-        self.seconds: float | None = 0.0  # None if some call was not timed
-        self.decided = 0
+        self.failures: Counter[str] = Counter()  # by member, in whatever round
+        self.reasons: dict[str, str] = {}  # why each first failed
+        self.short_handed = 0  # verdicts in which some member failed
+        self.unmarked = 0  # by the judge
+        self.hard_picks = Share()  # how many of a review file's unsure rows were right
+        self._long_answers = 0
+        self._courses: dict[Course, array[int]] = defaultdict(lambda: array("l"))  # and the questions that took each
 
     def model(self, member: str) -> str:
         return self.arm.models.get(member, member)
@@ -86,32 +111,51 @@ class Sample:
         return self._long_answers < self.vote.answers * _MOST_LONG_ANSWERS
 
     @property
+    def verdicts(self) -> int:
+        return self.statuses.total()
+
+    @property
     def unfinished(self) -> int:
         return sum(self.statuses[status] for status in UNFINISHED)
+
+    def talk(self, among: Questions) -> TalkCounts:
+        times = {course: int(among[questions].sum()) for course, questions in self._courses.items()}
+        return TalkCounts(self.arm.members, +Counter(times))
 
     def add(self, record: Record, opening_scores: Iterator[dict[str, float]]) -> None:
         result, verdict = record.result, record.result.verdict
         question = self.questions.setdefault(record.question_id, len(self.questions))
-        self.own.add(question, record.scores, verdict)
-        if verdict.status != "over_budget":
-            self.settled.add(question, _marked(record.scores))
-        self.statuses[verdict.status] += 1
-        self.rounds[verdict.rounds] += 1
-        took = verdict.model_seconds
-        self.seconds = None if self.seconds is None or took is None else self.seconds + took
-        self.decided += verdict.status == "answered" and bool(verdict.details.get("decided", not verdict.tie))
-        marks = Marks(result)
-        if result.correct is not None:
-            self.talk.add(result, marks)
+        marks, has_reference = Marks(result), result.reference is not None
+        self._count(verdict)
+        if is_comparable(verdict):
+            self.own.add(question, marked(record.scores), _effort(verdict))
+            self.unmarked += bool(record.scores.get(JUDGE_FAILED))
+            if has_reference:
+                self._courses[course_of(result, marks)].append(question)
+        else:
+            self.own.miss(question, [*[ACCURACY] * has_reference, *result.scores])
+        if is_hard_pick(verdict) and is_finished(verdict) and has_reference:
+            self.hard_picks.add(bool(result.correct))
         heard = set()
-        for said in openings(result, self.arm.members):
-            scores = {} if result.correct is None else {ACCURACY: float(marks.is_right(said.answer))}
-            series = self.vote if said.member is None else self.members[said.member]
-            series.add(question, scores | next(opening_scores, {}), *said.replies)
+        for said in baselines(result, self.arm.members, marks):
+            scores = {ACCURACY: float(marks.is_right(said.answer))} if has_reference else {}
+            scores |= next(opening_scores, {})
+            series = self.members[said.member] if said.member else self.vote
+            if said.counts:
+                series.add(question, scores, _spending(said.replies))
+                self._long_answers += not said.member and is_long(result.question, said.answer)
+            else:
+                series.miss(question, scores)
             heard.add(said.member)
-            self._long_answers += said.member is None and is_long(result.question, said.answer)
-        if verdict.status not in UNFINISHED:
+        if is_finished(verdict):
             self.not_alone |= self.members.keys() - heard
+
+    def _count(self, verdict: Verdict) -> None:
+        self.statuses[verdict.status] += 1
+        self.short_handed += bool(verdict.failures)
+        for member, reason in verdict.failures.items():
+            self.failures[member] += 1
+            self.reasons.setdefault(member, reason)
 
 
 def gather(outcomes: Outcomes, opening_scores: Mapping[str, Iterable[dict[str, float]]]) -> list[Sample]:
@@ -125,7 +169,20 @@ def gather(outcomes: Outcomes, opening_scores: Mapping[str, Iterable[dict[str, f
     return samples
 
 
-def _marked(scores: dict[str, float]) -> dict[str, float]:
+def marked(scores: dict[str, float]) -> dict[str, float]:
+    """Where a judge was silent, the answer has no mark. It is not a bad one."""
     if not scores.get(JUDGE_FAILED):
         return scores
-    return {name: score for name, score in scores.items() if metric_behind(name) in COMPUTED}
+    return {name: score if metric_behind(name) in COMPUTED else nan for name, score in scores.items()}
+
+
+def _spending(spent: Iterable[Usage]) -> dict[str, float | None]:
+    (usage := Usage()).add_all(spent)
+    sent, written = usage.input_tokens, usage.output_tokens
+    tokens = None if sent is None or written is None else sent + written
+    return {"calls": usage.calls, "tokens": tokens, "cost": usage.cost_usd}
+
+
+def _effort(verdict: Verdict) -> dict[str, float | None]:
+    decided = verdict.status == "answered" and bool(verdict.details.get("decided", not verdict.tie))
+    return _spending([verdict]) | {"rounds": verdict.rounds, "seconds": verdict.model_seconds, "decided": decided}

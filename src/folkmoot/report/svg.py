@@ -1,15 +1,17 @@
 """Just enough SVG for the report's charts. Colours are set twice: for a file, and by class for a page's theme."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil, floor, log10
 from typing import Any
+from unicodedata import east_asian_width
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from folkmoot.core.text import one_line
 
-LETTER_WIDTH = 6.9  # roomy for the usual fonts at 12 pixels
 SERIES = 6
+_LINE = 15
 _FONTS = "Inter, Helvetica, Arial, Liberation Sans, DejaVu Sans, sans-serif"
 _COLOURS = {
     "ink": "#1e2026",
@@ -50,19 +52,48 @@ class Drawing:
     ) -> None:
         self.shape("text", x=x, y=y, fill=colour, text_anchor=anchor, tip=tip).text = one_line(text)
 
-    def markup(self, *, alone: bool = False) -> str:
-        """Return the SVG. One that stands `alone` has its title and a white ground."""
-        top, side = (44, 16) if alone else (0, 0)
+    def lines_of_text(self, x: float, y: float, text: str, right: float) -> float:
+        """Write all of a text, from the baseline `y` down, and return the baseline of its last line."""
+        first, *others = _wrapped(one_line(text), right - x)
+        element = self.shape("text", x=x, y=y, fill="ink")
+        element.text = first
+        for line in others:
+            SubElement(element, "tspan", x=f"{x:.2f}", dy=str(_LINE)).text = line
+        return y + _LINE * len(others)
+
+    def markup(self, *, caption: str = "") -> str:
+        """Return the SVG. With a `caption` it can stand alone: it has its title and a white ground too."""
+        top, side = (62, 16) if caption else (0, 0)
         width, height = self.width + 2 * side, self.height + top + side
         frame = {"viewBox": f"{-side} {-top} {width} {height}", "width": str(width), "height": str(height)}
         frame |= {"role": "img", "aria-label": self.title, "font-family": _FONTS, "font-size": "12"}
         root = Element("svg", frame, xmlns="http://www.w3.org/2000/svg")
-        if alone:
+        if caption:
             SubElement(root, "rect", x=str(-side), y=str(-top), width="100%", height="100%", fill="white")
-            heading = SubElement(root, "text", {"font-size": "15", "font-weight": "600"}, y="-18", fill=_COLOURS["ink"])
+            heading = SubElement(root, "text", {"font-size": "15", "font-weight": "600"}, y="-36", fill=_COLOURS["ink"])
             heading.text = one_line(self.title, self.width // 8)
+            SubElement(root, "text", y="-18", fill=_COLOURS["muted"]).text = caption
         root.append(self._marks)
         return tostring(root, encoding="unicode")
+
+
+def text_width(text: str) -> float:
+    """Return a roomy guess at a text's width, for the usual fonts at 12 pixels."""
+    return sum(
+        12 if letter in "MWm@" or east_asian_width(letter) in "WF" else 8.6 if letter.isupper() else 6.9
+        for letter in text
+    )
+
+
+def _wrapped(text: str, room: float) -> list[str]:
+    """Break after a space or a slash, and within a word only if it is longer than a line."""
+    lines = [""]
+    for word in re.split(r"(?<=[ /])", text):
+        for part in [word] if text_width(word) <= room else word:
+            if lines[-1] and text_width(lines[-1] + part.rstrip()) > room:
+                lines.append("")
+            lines[-1] += part
+    return lines
 
 
 def path(points: tuple[Point, ...] | list[Point]) -> str:

@@ -1,14 +1,17 @@
 """The report's tables, apart from how they are written out."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from folkmoot.core.text import one_line
-from folkmoot.core.verdict import dollars, short_name
-from folkmoot.report.findings import Section
+from folkmoot.core.verdict import dollars
+from folkmoot.experiments.outcomes import ACCURACY
 from folkmoot.report.samples import Sample, Series
-from folkmoot.report.wording import Units, p_value
+from folkmoot.report.section import Section
+from folkmoot.report.talk import Pair, TalkCounts
+from folkmoot.report.wording import REASON_LETTERS, Units, basis, p_value, rival_name
 
 _PAIRS_FOR_EACH_PANEL = 5
 
@@ -16,6 +19,7 @@ _PAIRS_FOR_EACH_PANEL = 5
 class Column(NamedTuple):
     title: str
     show: Callable[[Any], str] | None = None  # None for a column of names
+    seldom: bool = False  # a reader is spared it while it holds only zeros
 
     def cell(self, value: Any) -> str:
         return "-" if value is None else self.show(value) if self.show else one_line(value)
@@ -32,13 +36,25 @@ class Table:
     def cells(self) -> list[list[str]]:
         return [[column.cell(value) for column, value in zip(self.columns, row, strict=True)] for row in self.rows]
 
+    def trimmed(self) -> "Table":
+        kept = [at for at, column in enumerate(self.columns) if not column.seldom or any(r[at] for r in self.rows)]
+        return replace(
+            self, columns=[self.columns[at] for at in kept], rows=[[r[at] for at in kept] for r in self.rows]
+        )
+
 
 def tables(section: Section) -> list[Table]:
-    """Return the tables that have something in them."""
+    """Return the tables for a reader."""
+    return [table.trimmed() for table in whole_tables(section)]
+
+
+def whole_tables(section: Section) -> list[Table]:
+    """Return the tables that have something in them, each with the same columns whatever befell the run."""
     units = Units(section.is_share())
     found = [
         _arms(section),
         _differences(section, units),
+        _failures(section),
         _baselines(section, units),
         _effects(section, units, 1),
         _effects(section, units, 2),
@@ -51,50 +67,49 @@ def tables(section: Section) -> list[Table]:
 
 _whole, _tenths, _hundredths, _percent = "{:,.0f}".format, "{:,.1f}".format, "{:z.2f}".format, "{:.1%}".format
 _SPENDING = [Column("calls", _tenths), Column("tokens", _whole), Column("cost", dollars)]
+_QUESTIONS = Column("questions", _whole)
 
 
-def tokens(series: Series) -> float | None:
-    usage = series.usage
-    if usage.input_tokens is None or usage.output_tokens is None:
-        return None
-    return series.mean(usage.input_tokens + usage.output_tokens)
+def _means(section: Section, series: Series, columns: list[Column]) -> list[float | None]:
+    return [section.mean(series, column.title) for column in columns]
 
 
-def _spending(series: Series) -> list[float | None]:
-    return [series.mean(series.usage.calls), tokens(series), series.mean(series.usage.cost_usd)]
-
-
-def mean_rounds(sample: Sample) -> float | None:
-    return sample.own.mean(sum(rounds * times for rounds, times in sample.rounds.items()))
+def _shared(section: Section) -> int:
+    return int(section.shared.sum())
 
 
 def _arms(section: Section) -> Table:
     metrics = section.metrics
     scores = [Column(one_line(metric), Units(section.is_share(metric)).score_with_span) for metric in metrics]
-    rest = [Column(title, _whole) for title in ("verdicts", "no answer", "failed")]
-    columns = [Column("arm"), *scores, *rest, *_SPENDING, Column("rounds", _tenths), Column("seconds", _tenths)]
+    counts = [Column(title, _whole) for title in ("verdicts", "no answer", "failed")]
+    counts += [Column(title, _whole, seldom=True) for title in ("over budget", "declined", "member failed")]
+    effort = [*_SPENDING, Column("rounds", _tenths), Column("seconds", _tenths)]
     rows = [
         [
             sample.arm.name,
             *(section.score(sample.own, metric) for metric in metrics),
-            sample.own.answers,
-            sample.statuses["no_answer"] + sample.statuses["abstained"],
-            sample.unfinished,
-            *_spending(sample.own),
-            mean_rounds(sample),
-            sample.own.mean(sample.seconds),
+            sample.verdicts,
+            *(sample.statuses[status] for status in ("no_answer", "failed", "over_budget", "abstained")),
+            sample.short_handed,
+            *_means(section, sample.own, effort),
+            _shared(section) if sample in section.abreast else None,
         ]
         for sample in section.samples
     ]
-    note = "With 95% intervals. Failures and missing answers count as wrong. Calls to seconds are for one question."
-    return Table("arms", "Arms", note, columns, rows)
+    fewer = {metric: n for metric in metrics if (n := int(section.marked[metric].sum())) < _shared(section)}
+    note = basis(section) + "".join(f" {one_line(metric)} could score {n:,} of those." for metric, n in fewer.items())
+    note += " With 95% intervals. No answer counts as wrong. Calls to seconds are for one question."
+    note += " The counts are of all verdicts." * (_shared(section) < section.questions)
+    return Table("arms", "Arms", note, [Column("arm"), *scores, *counts, *effort, _QUESTIONS], rows)
 
 
 def _differences(section: Section, units: Units) -> Table:
     columns = [Column("arm"), Column("against"), Column("difference", units.gap_with_span), Column("p", p_value)]
-    columns += [Column("finding"), Column("questions to tell", _whole)]
+    columns += [Column("finding"), Column("questions to tell", _whole), _QUESTIONS]
     rivals = {
         "best member": "best member: {}",
+        "best of the rest": "best of the rest: {}",
+        "member": "member: {}",
         "plain vote": "plain vote",
         "same spend": "same spend",
         "baseline": "{}",
@@ -102,29 +117,42 @@ def _differences(section: Section, units: Units) -> Table:
     rows = [
         [
             c.sample.arm.name,
-            rivals[c.against].format(short_name(c.rival) if c.against == "best member" else c.rival),
+            rivals[c.against].format(rival_name(section, c)),
             c.difference.estimate,
             c.p,
             c.finding,
             c.questions_to_tell,
+            c.difference.questions,
         ]
         for c in section.comparisons
     ]
     among = max((comparison.among for comparison in section.comparisons), default=1)
     note = "Paired by question, with 95% intervals."
     note += f" p is corrected for {among:,} comparisons." if among > 1 else ""
-    if any(comparison.against == "best member" for comparison in section.comparisons):
+    if any(comparison.against.startswith("best") for comparison in section.comparisons):
         note += " Interval and p allow for the best member having been picked on these same questions."
     return Table("differences", "Differences", note, columns, rows)
 
 
-def _baselines(section: Section, units: Units) -> Table:
-    columns = [Column("member"), Column(one_line(section.metric), units.score_with_span), *_SPENDING]
+def _failures(section: Section) -> Table:
+    columns = [Column("arm"), Column("member"), Column("failed", _whole), Column("verdicts", _whole), Column("reason")]
     rows = [
-        [short_name(entry.name) if entry.kind == "member" else entry.name, entry.score, *_spending(entry.series)]
+        [s.arm.name, section.name(member), times, s.verdicts, one_line(s.reasons[member], REASON_LETTERS)]
+        for s in section.samples
+        for member, times in s.failures.most_common()
+    ]
+    return Table("failures", "Who failed", "In any round, with the first reason given.", columns, rows)
+
+
+def _baselines(section: Section, units: Units) -> Table:
+    columns = [Column("member"), Column(one_line(section.metric), units.score_with_span), *_SPENDING, _QUESTIONS]
+    rows = [
+        [entry.name, entry.score, *_means(section, entry.series, _SPENDING), _shared(section)]
         for entry in section.baselines
     ]
-    return Table("members", "Members alone", "Their answers in round 0, before any talk.", columns, rows)
+    return Table(
+        "members", "Members alone", f"{basis(section)} Their answers in round 0, before any talk.", columns, rows
+    )
 
 
 def _effects(section: Section, units: Units, order: int) -> Table:
@@ -135,7 +163,7 @@ def _effects(section: Section, units: Units, order: int) -> Table:
         if len(e.factors) == order
     ]
     columns.append(Column("p", p_value))
-    corrected = "p is corrected for the number of effects."
+    corrected = f"p is corrected for the number of effects. {basis(section)}"
     if order == 1:
         note = f"Each level against the mean of its factor's levels, among arms alike in all else. {corrected}"
         return Table("factors", "Effect of each factor", note, columns, rows)
@@ -146,12 +174,9 @@ def _effects(section: Section, units: Units, order: int) -> Table:
 
 def _talk(section: Section) -> Table:
     titles = ("any member right", "right answer lost", "all wrong at start", "all wrong at end")
-    rows = [
-        [s.arm.name, *(n / t.questions for n in (t.any_right, t.lost, t.wrong_at_start, t.wrong_at_end))]
-        for s in section.samples
-        if (t := s.talk).has_peers
-    ]
-    note = "Shares of questions. Lost: a member's first answer was right, and the verdict is not. "
+    facts = [attrgetter(name) for name in ("any_right", "lost", "wrong_at_start", "wrong_at_end")]
+    rows = [[sample.arm.name, *map(talk.share, facts)] for sample, talk in section.talks.items() if talk.has_peers]
+    note = f"{basis(section, ACCURACY)} Lost: a member's first answer was right, and the verdict is not. "
     note += "All wrong: every member gave the same wrong answer."
     return Table(
         "agreement", "What the members knew", note, [Column("arm"), *(Column(t, _percent) for t in titles)], rows
@@ -163,23 +188,31 @@ def _rounds(section: Section) -> Table:
     columns += [Column("leading answer right", _percent), Column("members right", _percent)]
     columns += [Column("wrong to right", _whole), Column("right to wrong", _whole)]
 
-    def rows(sample: Sample) -> Iterator[list[Any]]:
-        rounds, asked = sample.talk.rounds(), sample.talk.questions
+    def rows(sample: Sample, talk: TalkCounts) -> Iterator[list[Any]]:
+        rounds, asked = talk.rounds(), talk.courses.total()
         for number, r in rounds.items() if len(rounds) > 1 else ():
             shares = r.lead_right / asked, r.members_right / asked
-            changes = (r.to_right, r.to_wrong) if number > min(rounds) else (None, None)
-            yield [sample.arm.name, number, r.talking, *shares, *changes]
+            changes = (int(r.to_right), int(r.to_wrong)) if number > min(rounds) else (None, None)
+            yield [sample.arm.name, number, int(r.talking), *shares, *changes]
 
-    note = "A talk that has ended keeps its last answers. The last two columns count members' changes of mind."
-    return Table("rounds", "What talk did", note, columns, [row for s in section.samples for row in rows(s)])
+    note = f"{basis(section, ACCURACY)} A talk that has ended keeps its last answers. "
+    note += "The last two columns count members' changes of mind."
+    return Table("rounds", "What talk did", note, columns, [row for s in section.talks.items() for row in rows(*s)])
 
 
 def _errors(section: Section) -> Table:
     columns = [Column("member"), Column("and"), Column("both wrong", _percent), Column("by chance", _percent)]
     columns += [Column("same wrong answer", _percent), Column("correlation", _hundredths)]
+
+    def alike(sample: Sample) -> list[Pair]:
+        answered = {member: series.answered("", section.questions) for member, series in sample.members.items()}
+        ranked = {member for member in answered if answered[member][section.shared].all()}
+        return [pair for pair in section.talks[sample].pairs() if ranked >= set(pair.members)][:_PAIRS_FOR_EACH_PANEL]
+
     # Only answers given alone show what two members have in common, and arms on one panel share those.
-    panels = {tuple(sample.arm.members): sample for sample in reversed(section.samples) if not sample.not_alone}
-    pairs = {p.members: p for sample in panels.values() for p in sample.talk.pairs()[:_PAIRS_FOR_EACH_PANEL]}
-    rows = [[*map(short_name, pair.members), *pair[1:]] for pair in pairs.values()]
-    note = "The pairs whose errors in round 0 are most alike. By chance: if their errors were unrelated."
+    panels = {tuple(sample.arm.members): sample for sample in reversed(section.abreast) if not sample.not_alone}
+    pairs = {pair.members: pair for sample in panels.values() for pair in alike(sample)}
+    rows = [[*map(section.name, pair.members), *pair[1:]] for pair in pairs.values()]
+    note = f"{basis(section, ACCURACY)} The pairs whose errors in round 0 are most alike. "
+    note += "By chance: if their errors were unrelated."
     return Table("errors", "Who errs together", note, columns, sorted(rows, key=lambda row: -row[-1]))

@@ -1,28 +1,63 @@
 """What talk did to the members' answers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from folkmoot import tally
-from folkmoot.core import Answer
-from folkmoot.report.marks import Marks
+from folkmoot.core import Answer, Reply
+from folkmoot.core.account import is_member
+from folkmoot.panel.marks import Marks
+from folkmoot.panel.swap import across_orders, orders
 from folkmoot.store import Result
 
+_Positions: TypeAlias = dict[int, Answer | None]
 
-@dataclass
-class Round:
-    """Counts over all questions. A talk that has ended keeps its last answers."""
 
-    talking: int = 0
-    lead_right: int = 0
-    members_right: float = 0.0
-    to_right: int = 0
-    to_wrong: int = 0
+class Round(NamedTuple):
+    """Where one talk stood at the end of a round, or the sums over many."""
+
+    talking: float
+    lead_right: float
+    members_right: float
+    to_right: float
+    to_wrong: float
+
+
+class First(NamedTuple):
+    """A member's first answer."""
+
+    member: str
+    wrong: bool
+    camp: int | None  # the same for answers that are alike; None for one that could not be read
+
+
+class Course(NamedTuple):
+    """How one discussion went. It holds no answers, so that many questions share one."""
+
+    rounds: tuple[Round | None, ...] = ()  # None before anyone has spoken
+    firsts: tuple[First, ...] = ()
+    right: bool = False  # the verdict
+    talked: bool = False
+    wrong_at_start: bool = False  # all agreed, and all were wrong
+    wrong_at_end: bool = False
+
+    @property
+    def any_right(self) -> bool:
+        return not all(first.wrong for first in self.firsts)
+
+    @property
+    def lost(self) -> bool:
+        return self.any_right and not self.right
+
+    @property
+    def turned(self) -> int:
+        """1 if talk made a right verdict of a wrong leading answer, -1 if it did the opposite, or else 0."""
+        opening = next(filter(None, self.rounds), None)
+        return self.right - int(opening.lead_right) if opening and self.talked else 0
 
 
 class Pair(NamedTuple):
@@ -33,94 +68,97 @@ class Pair(NamedTuple):
     correlation: float
 
 
-class TalkCounts:
-    def __init__(self, members: Sequence[str]) -> None:
-        self.members = list(members)
-        self.questions = 0
-        self.any_right = 0  # in their first answers
-        self.wrong_at_start = self.wrong_at_end = 0  # all agreed, and all were wrong
-        self.lost = 0  # a member was right at first, and the verdict is not
-        self.has_peers = False
-        self._rounds: list[Round] = []
-        self._ended: Counter[tuple[int, bool, float]] = Counter()
-        self._places = {member: place for place, member in enumerate(members)}
-        self._both_asked, self._wrong, self._both_wrong, self._alike = np.zeros((4, len(members), len(members)))
+def course_of(result: Result, marks: Marks) -> Course:
+    verdict = result.verdict
+    stated = [list(filter(_is_position, replies)) for replies in orders(result.question, verdict)]
+    names = {reply.seat: reply.member for replies in stated for reply in replies}
+    if not names:
+        return Course(right=bool(result.correct))
+    rounds: list[Round | None] = []
+    first: _Positions = {}
+    before: _Positions = {}
+    for positions, lead in _standings(stated, marks):
+        right = {seat: marks.is_right(answer) for seat, answer in positions.items()}
+        moves = [right[seat] - marks.is_right(held) for seat, held in before.items()]
+        if right:
+            share = sum(right.values()) / len(right)
+            rounds.append(Round(1, marks.is_right(lead), share, moves.count(1), moves.count(-1)))
+        else:
+            rounds.append(None)
+        first, before = positions | first, positions
+    camp_of = {seat: number for number, camp in enumerate(marks.camps(first)) for seat in camp.seats}
+    firsts = tuple(First(names[seat], not marks.is_right(first[seat]), camp_of.get(seat)) for seat in sorted(first))
+    talked = len(list(filter(None, rounds))) > 1 or any(reply.heard for reply in verdict.transcript)
+    return Course(
+        tuple(rounds), firsts, bool(result.correct), talked, _all_wrong(first, marks), _all_wrong(before, marks)
+    )
 
-    def add(self, result: Result, marks: Marks) -> None:
-        self.questions += 1
-        verdict = result.verdict
-        seats: dict[str, int] = {reply.member: reply.seat for reply in verdict.transcript}
-        history: list[dict[int, Answer | None]] = []
-        for stated in verdict.answers:
-            said = {seats.setdefault(member, len(seats)): answer for member, answer in stated.items()}
-            history.append({**history[-1], **said} if history else said)
-        if not history or not history[-1]:
-            return
-        self._add_rounds(history, marks)
-        first = {member: answer for stated in reversed(verdict.answers) for member, answer in stated.items()}
-        anyone = any(map(marks.is_right, first.values()))
-        self.any_right += anyone
-        self.lost += anyone and not result.correct
-        if len(first) > 1:
-            self.has_peers = True
-            camps = marks.camps(dict(enumerate(first.values())))
-            last = marks.camps(history[-1]) if len(history) > 1 else camps
-            self.wrong_at_start += _all_wrong(camps, len(first), marks)
-            self.wrong_at_end += _all_wrong(last, len(first), marks)
-            self._add_errors(first, camps, marks)
+
+@dataclass
+class TalkCounts:
+    members: Sequence[str]
+    courses: Counter[Course]
+
+    @property
+    def has_peers(self) -> bool:
+        return any(len(course.firsts) > 1 for course in self.courses)
+
+    def share(self, holds: Callable[[Course], bool]) -> float:
+        return sum(times for course, times in self.courses.items() if holds(course)) / self.courses.total()
 
     def rounds(self) -> dict[int, Round]:
-        """Return each round in which anyone spoke."""
+        """Return the sums for each round in which anyone spoke. A talk that has ended keeps its last answers."""
         found = {}
-        for number, counts in enumerate(self._rounds):
-            ended = [(lead * n, members * n) for (last, lead, members), n in self._ended.items() if last < number]
-            lead_right = counts.lead_right + sum(lead for lead, _ in ended)
-            members_right = counts.members_right + sum(members for _, members in ended)
-            if counts.talking:
-                found[number] = Round(counts.talking, lead_right, members_right, counts.to_right, counts.to_wrong)
+        for number in range(max((len(course.rounds) for course in self.courses), default=0)):
+            sums = np.zeros(len(Round._fields))
+            for course, times in self.courses.items():
+                if course.rounds and (stand := course.rounds[: number + 1][-1]):
+                    ended = stand._replace(talking=0, to_right=0, to_wrong=0)
+                    sums += np.multiply(stand if number < len(course.rounds) else ended, times)
+            if (totals := Round(*sums.tolist())).talking:
+                found[number] = totals
         return found
 
     def pairs(self) -> list[Pair]:
         """Return the pairs of members whose first answers were ever wrong together, the most alike first."""
+        places = {member: place for place, member in enumerate(self.members)}
+        times = np.array(list(self.courses.values()))
+        asked, wrong, camp = np.zeros((3, len(self.members), len(times)))
+        for column, course in enumerate(self.courses):
+            for first in course.firsts:
+                if (row := places.get(first.member)) is not None:
+                    asked[row, column], wrong[row, column] = 1, first.wrong
+                    camp[row, column] = np.nan if first.camp is None else first.camp
         found = []
         for a, b in combinations(range(len(self.members)), 2):
-            if together := self._both_wrong[a, b]:
-                asked = self._both_asked[a, b]
-                both, x, y = together / asked, self._wrong[a, b] / asked, self._wrong[b, a] / asked
+            if together := (wrong[a] * wrong[b]) @ times:
+                both_asked = asked[a] * asked[b] * times
+                both, x, y = np.array([together, wrong[a] @ both_asked, wrong[b] @ both_asked]) / both_asked.sum()
                 spread = (x * (1 - x) * y * (1 - y)) ** 0.5
                 correlation = (both - x * y) / spread if spread else 0.0
-                names = self.members[a], self.members[b]
-                found.append(Pair(names, both, x * y, self._alike[a, b] / together, correlation))
+                alike = (wrong[a] * wrong[b] * (camp[a] == camp[b])) @ times
+                found.append(Pair((self.members[a], self.members[b]), both, x * y, alike / together, correlation))
         return sorted(found, key=lambda pair: -pair.correlation)
 
-    def _add_rounds(self, history: list[dict[int, Answer | None]], marks: Marks) -> None:
-        self._rounds += [Round() for _ in history[len(self._rounds) :]]
-        for number, positions in enumerate(history):
-            if positions:
-                lead = marks.is_right(marks.lead(history[: number + 1]))
-                members = sum(map(marks.is_right, positions.values())) / len(positions)
-                counts = self._rounds[number]
-                counts.talking += 1
-                counts.lead_right += lead
-                counts.members_right += members
-                for seat, held in history[number - 1].items() if number else ():
-                    before, after = marks.is_right(held), marks.is_right(positions[seat])
-                    counts.to_right += after and not before
-                    counts.to_wrong += before and not after
-        self._ended[len(history) - 1, lead, members] += 1
 
-    def _add_errors(self, first: dict[str, Answer | None], camps: list[tally.Camp], marks: Marks) -> None:
-        camp_of = {seat: number for number, camp in enumerate(camps) for seat in camp.seats}
-        asked, wrong, side = np.zeros((3, len(self.members)))
-        for seat, (member, answer) in enumerate(first.items()):
-            if (place := self._places.get(member)) is not None:
-                asked[place], wrong[place], side[place] = 1, not marks.is_right(answer), camp_of.get(seat, np.nan)
-        together = np.outer(wrong, wrong)
-        self._both_asked += np.outer(asked, asked)
-        self._wrong += np.outer(wrong, asked)
-        self._both_wrong += together
-        self._alike += together * np.equal.outer(side, side)
+def _is_position(reply: Reply) -> bool:
+    return reply.states_answer and not reply.error and is_member(reply.member)
 
 
-def _all_wrong(camps: list[tally.Camp], members: int, marks: Marks) -> bool:
-    return len(camps) == 1 and len(camps[0].seats) == members and not marks.is_right(camps[0].answer)
+def _standings(stated: Sequence[Sequence[Reply]], marks: Marks) -> Iterator[tuple[_Positions, Answer | None]]:
+    """Yield each seat's answer and the leading one at the end of each round, given the replies of each order."""
+    histories: list[list[_Positions]] = [[] for _ in stated]
+    in_turn = [sorted(replies, key=lambda reply: reply.turn) for replies in stated]
+    for number in range(1 + max(reply.round for replies in stated for reply in replies)):
+        for history, replies in zip(histories, in_turn, strict=True):
+            history.append((history[-1] if history else {}) | {r.seat: r.answer for r in replies if r.round == number})
+        now = [history[-1] for history in histories]
+        held = {seat: [each[seat] for each in now if seat in each] for positions in now for seat in positions}
+        lead = across_orders([marks.lead(history) for history in histories], [a for p in now for a in p.values()])
+        yield {seat: across_orders(answers, answers) for seat, answers in held.items()}, lead
+
+
+def _all_wrong(positions: _Positions, marks: Marks) -> bool:
+    if len(positions) < 2 or any(map(marks.is_right, positions.values())):
+        return False
+    return [len(camp.seats) for camp in marks.camps(positions)] == [len(positions)]

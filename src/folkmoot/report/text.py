@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from folkmoot.core.text import columns, one_line
-from folkmoot.report.findings import Report, Section
+from folkmoot.report.findings import Report
+from folkmoot.report.section import Section
 from folkmoot.report.tables import Table, tables
-from folkmoot.report.wording import Units, headlines, remarks, sentence
+from folkmoot.report.wording import extent, headlines, remarks, sentence
 
 _WIDTH = 110
 _MOST_ROWS = 24
@@ -17,11 +18,10 @@ def as_text(report: Report) -> str:
 
 
 def _parts(section: Section) -> Iterator[str]:
-    yield f"{one_line(section.dataset)}: {section.questions:,} question{'s' * (section.questions != 1)}"
+    yield f"{one_line(section.dataset)}: {extent(section)}"
     yield from map(_table, tables(section))
-    units = Units(section.is_share())
     # Last, where they are still on the screen.
-    if closing := [*(sentence(comparison, units) for comparison in headlines(section)), *remarks(section)]:
+    if closing := [*(sentence(section, comparison) for comparison in headlines(section)), *remarks(section)]:
         yield "\n".join(map(one_line, closing))
 
 

@@ -4,16 +4,15 @@
 
   const PAGE = 50;
   const MOST_MARKS = 8;
+  const UNKNOWN = 2; // a confidence that sorts after all others
   const $ = (id) => document.getElementById(id);
   const { make } = Folkmoot;
   const wholeFile = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
-  const OUTCOMES = {
+  // The other filters are among a verdict's signs.
+  const BY_SCORE = {
     all: () => true,
     wrong: (verdict) => verdict.score !== null && verdict.score < 1,
     right: (verdict) => verdict.score === 1,
-    missing: (verdict) => verdict.answer === null,
-    dissent: (verdict) => verdict.dissent,
-    moved: (verdict) => verdict.moved,
   };
 
   async function unpack(id) {
@@ -26,9 +25,11 @@
   const { run, arms, questions } = await unpack("index");
   for (const question of questions) {
     question.verdicts = question.verdicts
-      .map(([arm, repeat, score, answer, dissent, moved, place]) => ({ arm, repeat, score, answer, dissent, moved, place }))
+      .map(([arm, repeat, score, gist, sureness, confidence, signs, place]) => {
+        return { arm, repeat, score, gist, sureness: sureness ?? UNKNOWN, confidence, signs, place };
+      })
       .sort((a, b) => a.arm - b.arm || a.repeat - b.repeat);
-    const answers = new Set(question.verdicts.map((verdict) => verdict.answer));
+    const answers = new Set(question.verdicts.map((verdict) => verdict.gist));
     question.words = [question.id, question.text, question.reference, ...answers].join("\n").toLowerCase();
   }
   const severalSets = new Set(arms.map((arm) => arm.dataset)).size > 1;
@@ -36,18 +37,20 @@
   const nameOf = (question) => (severalSets ? `${question.dataset} · ${question.id}` : question.id);
   const rounded = (score) => score.toLocaleString("en", { maximumFractionDigits: 2 });
 
-  function outcomeOf({ score, answer }) {
-    if (answer === null) return { kind: "missing", sign: "–", words: "no answer" };
+  function outcomeOf({ score, gist, signs }) {
+    if (signs.includes("missing")) return { kind: "missing", sign: "–", words: gist };
+    if (signs.includes("declined")) return { kind: "missing", sign: "?", words: gist };
     if (score === 1) return { kind: "right", sign: "✓", words: "right" };
     if (score === 0) return { kind: "wrong", sign: "✕", words: "wrong" };
     if (score === null) return { kind: "graded", sign: "•", words: "answered" };
     return { kind: "graded", sign: rounded(score), words: `scored ${rounded(score)}` };
   }
 
-  function describe(verdict) {
-    const arm = arms[verdict.arm];
-    return `${arm.name}${arm.repeats > 1 ? `, repeat ${verdict.repeat + 1}` : ""}: ${outcomeOf(verdict).words}`;
+  function speaker({ arm, repeat }) {
+    return `${arms[arm].name}${arms[arm].repeats > 1 ? `, repeat ${repeat + 1}` : ""}`;
   }
+
+  const describe = (verdict) => `${speaker(verdict)}: ${outcomeOf(verdict).words}`;
 
   // The list
 
@@ -55,12 +58,16 @@
 
   function search() {
     const words = $("search").value.toLowerCase().split(/\s+/);
-    const [arm, wanted] = [$("arm").value, OUTCOMES[$("outcome").value]];
-    found = questions
-      .filter((question) => words.every((word) => question.words.includes(word)))
-      .map((question) => ({ question, verdicts: question.verdicts.filter((v) => arm === "" || v.arm === +arm) }))
-      .map((row) => ({ ...row, first: row.verdicts.find(wanted) }))
-      .filter((row) => row.first);
+    const [arm, outcome, leastSureFirst] = [$("arm").value, $("outcome").value, $("least-sure").checked];
+    const wanted = BY_SCORE[outcome] ?? ((verdict) => verdict.signs.includes(outcome));
+    const pick = (first, next) => (leastSureFirst && next.sureness < first.sureness ? next : first);
+    found = questions.flatMap((question) => {
+      if (!words.every((word) => question.words.includes(word))) return [];
+      const verdicts = question.verdicts.filter((verdict) => arm === "" || verdict.arm === +arm);
+      const matches = verdicts.filter(wanted);
+      return matches.length ? [{ question, verdicts, shown: matches.reduce(pick) }] : [];
+    });
+    if (leastSureFirst) found.sort((a, b) => a.shown.sureness - b.shown.sureness);
     const total = questions.length.toLocaleString("en");
     $("found").textContent = found.length < questions.length ? `${found.length.toLocaleString("en")} of ${total}` : total;
     $("list").replaceChildren();
@@ -73,17 +80,19 @@
     $("more").hidden = shown + PAGE >= found.length;
   }
 
-  function listItem({ question, verdicts, first }) {
+  function listItem({ question, verdicts, shown }) {
+    const fact = (className, text) => text && make("bdi", className, text);
     const facts = [
-      nameOf(question),
-      question.reference !== null && `reference: ${question.reference}`,
-      verdicts.length === 1 && first.score !== 1 && first.answer !== null && `answered: ${first.answer}`,
+      fact("id", nameOf(question)),
+      fact("answer", `${verdicts.length > 1 ? speaker(shown) : "verdict"}: ${shown.gist}`),
+      fact("confidence", shown.confidence),
+      fact("reference", question.reference !== null && `reference: ${question.reference}`),
     ];
     const text = make("span", "question", question.text.slice(0, 400));
     text.dir = "auto";
     const button = make("button", "", text, make("span", "marks", ...marks(verdicts)));
-    button.append(make("span", "facts", facts.filter(Boolean).join(" · ")));
-    button.addEventListener("click", () => open(question, first));
+    button.append(make("span", "facts", ...facts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part]))));
+    button.addEventListener("click", () => open(question, shown));
     return make("li", "", button);
   }
 
@@ -117,7 +126,7 @@
     $("which").onchange = () => open(question, question.verdicts[$("which").value]);
     $("asked").replaceChildren(...asked(record ?? { question: question.text, reference: question.reference }));
     const talk = make("div");
-    if (record) Folkmoot.renderVerdict(talk, record.verdict);
+    if (record) Folkmoot.renderVerdict(talk, record.view);
     else talk.append(`This file had no room for the transcript.${run ? ` \`folkmoot show ${run}\` has it.` : ""}`);
     $("talk").replaceChildren(talk);
     if (!$("transcript").open) $("transcript").showModal();
@@ -139,7 +148,7 @@
 
   $("arm").append(...arms.map((arm, at) => new Option(armName(arm), at)));
   $("arm").hidden = arms.length < 2;
-  for (const id of ["search", "arm", "outcome"]) $(id).addEventListener("input", search);
+  for (const id of ["search", "arm", "outcome", "least-sure"]) $(id).addEventListener("input", search);
   $("more").addEventListener("click", showMore);
   $("close").addEventListener("click", () => $("transcript").close());
   search();
