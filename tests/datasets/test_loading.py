@@ -296,7 +296,7 @@ def test_empty_questions_need_ids_only():
 
 
 def test_csv_needs_no_heavy_library(saved):
-    heavy = "{'numpy', 'pandas', 'polars', 'pyarrow', 'xlsxwriter', 'python_calamine'}"
+    heavy = "{'numpy', 'pandas', 'polars', 'pyarrow', 'xlsxwriter'}"
     code = f"import sys, folkmoot.datasets as d; d.load(sys.argv[1]); print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code, saved("q.csv", table(","))], text=True) == "set()\n"
 

@@ -2,16 +2,57 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, time, timedelta
 from typing import Any
 
 from msgspec import json
 
-from folkmoot.core import unknown
+from folkmoot.core import InputError, unknown
 from folkmoot.core.text import all_well_formed, well_formed
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+class Shown(str):
+    """A sheet's cell as the sheet shows it, such as 15%, with the value and the format behind that."""
+
+    __slots__ = ("code", "value")
+    value: Any
+    code: str
+
+    def __new__(cls, text: str, value: Any, code: str = "General") -> "Shown":
+        cell = super().__new__(cls, text)
+        cell.value, cell.code = value, code
+        return cell
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shown, (str(self), self.value, self.code)
+
+
+class Formula(str):
+    """A sheet's formula whose result was not saved. A program may have saved a placeholder for it."""
+
+    placeholder: Any
+
+    def __new__(cls, text: str, placeholder: Any = None) -> "Formula":
+        cell = super().__new__(cls, text)
+        cell.placeholder = placeholder
+        return cell
+
+    def refusal(self, place: str) -> InputError:
+        return InputError(
+            f"{place} holds a formula with no saved result ({brief(self)}). "
+            "Open the workbook in a spreadsheet, recalculate it and save it."
+        )
+
+
+def with_values(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a row for programs to read: a sheet's cells by their values."""
+    return {
+        name: cell.value if type(cell) is Shown else str(cell) if type(cell) is Formula else cell
+        for name, cell in row.items()
+    }
 
 
 def name_key(name: object) -> str:

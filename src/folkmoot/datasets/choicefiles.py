@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from folkmoot.core import InputError
-from folkmoot.datasets.cells import brief, cell_text, name_key
+from folkmoot.datasets.cells import Formula, brief, cell_text, name_key
 from folkmoot.datasets.delimited import read_delimited
-from folkmoot.datasets.files import extension, read_lines
+from folkmoot.datasets.files import MAX_CHOICES, check_choice_count, extension, read_lines
 from folkmoot.datasets.grids import Grid, filled
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.datasets.sheets import read_sheet
-
-MAX_CHOICES = 10_000
 
 _NAMES = (
     *("name", "names", "label", "labels", "labelname", "category", "categories", "categoryname"),
@@ -71,7 +69,12 @@ def _positions(header: list[Any]) -> tuple[int, int | None]:
 
 
 def _from_grid(path: Path, grid: Grid) -> Iterator[Choice]:
-    lines = [(number, list(map(cell_text, cells))) for number, cells in islice(grid.lines, MAX_CHOICES + 1)]
+    lines = []
+    for number, cells in islice(grid.lines, MAX_CHOICES + 1):
+        if formula := next((cell for cell in cells if isinstance(cell, Formula)), None):
+            raise InputError(f"{path.name}, row {number}: {formula.refusal('A cell')}")
+        lines.append((number, list(map(cell_text, cells))))
+    check_choice_count(len(lines), f"The choice file {path.name}")
     if grid.header is None:
         yield from _without_header(path, lines, grid.delimiter)
         return

@@ -17,9 +17,10 @@ from folkmoot.datasets.items import ItemMaker, Parts, declared_form
 from folkmoot.datasets.layout import Layout
 from folkmoot.datasets.mallm import with_mallm_rows
 from folkmoot.datasets.named import find_named, read_named
-from folkmoot.datasets.roles import assign_roles, header_recogniser
+from folkmoot.datasets.nested import find_paths
+from folkmoot.datasets.roles import assign_roles, header_recogniser, typed_names
 from folkmoot.datasets.spool import Spool
-from folkmoot.datasets.tables import Record, Table, read_table
+from folkmoot.datasets.tables import Record, Row, Table, read_table
 
 # A trial on a file's first rows reads this far, so that it asks just as the full run will and its calls are reused.
 _STUDIED_ROWS = 10_000
@@ -35,11 +36,13 @@ class Dataset:
         self.layout = layout
         self.usual_metrics: tuple[str, ...] = ()
         records, self.columns, count, has_rows = _gather(table, layout)
-        roles = assign_roles(table.name, self.columns, layout, form, needs_question=has_rows)
+        rows = _Rows(records)
+        paths = find_paths(typed_names(layout), self.columns, rows)
+        roles = assign_roles(table.name, self.columns, paths, layout, form, needs_question=has_rows)
         self.id_column = roles.id
         self._unit = table.unit
         self._maker = ItemMaker(layout, form, roles)
-        self._maker.study((value for _, value in records if isinstance(value, dict)), count)
+        self._maker.study(rows, count)
         self.form = self._maker.form
         self.scored = False
         self._entries: Spool[tuple[int, tuple[Any, ...] | Item]] = Spool()
@@ -171,6 +174,16 @@ def _chosen(count: int, layout: Layout) -> Container[int]:
         return hashlib.blake2b(f"{layout.seed}:{number}".encode(), digest_size=8).digest()
 
     return set(heapq.nsmallest(layout.sample, numbers, key=lot))
+
+
+class _Rows:
+    """The plain rows among the records, to be read any number of times."""
+
+    def __init__(self, records: Spool[Record]) -> None:
+        self._records = records
+
+    def __iter__(self) -> Iterator[Row]:
+        return (value for _, value in self._records if isinstance(value, dict))
 
 
 class _Hashes:

@@ -1,21 +1,26 @@
 """CSV and TSV, with whichever separator they were saved with."""
 
 import csv
+import logging
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from folkmoot.core import InputError
 from folkmoot.datasets.files import MAX_ROW_CHARS, extension, read_lines
 from folkmoot.datasets.grids import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
 
+log = logging.getLogger("folkmoot")
+
 _SEPARATORS = ",;\t|"
 _WHOLE_LINE = "\x1f"  # separates nothing, so that a file of one column may hold commas
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from a chat
+_QUOTE_IT = 'Put the whole cell in quotes, and write " in it as "".'
 _HEAD_LINES = 200
 
 
@@ -24,21 +29,23 @@ def read_delimited(path: Path, recognise: Recogniser) -> Grid:
     rest = read_lines(path)
     top = list(islice(rest, _HEAD_LINES))
     separators = "\t,;|" if extension(path) == ".tsv" else _SEPARATORS
-    if top and (declared := _DECLARED.fullmatch(top[0])):
+    if declared := _DECLARED.fullmatch(top[0] if top else ""):
         separators, top[0] = declared[1], "\n"
     heads = {separator: _head(top, separator) for separator in separators}
     headers = {separator: found for separator, head in heads.items() if (found := find_header(head, recognise))}
     if not headers:
         separator = max(heads, key=lambda separator: _regularity(heads[separator]))
-        return Grid(None, filter(not_empty, _parse(path, chain(top, rest), separator)), separator)
+        quoted = _is_quoted(path, separator, above=int(bool(declared)))
+        return Grid(None, filter(not_empty, _parse(path, chain(top, rest), separator, quoted)), separator)
 
     separator = max(headers, key=lambda separator: headers[separator][:2])
     position = headers[separator].position
     header = heads[separator][position]
+    quoted = _is_quoted(path, separator, above=position)
     if len(header) == 1:
         separator = _WHOLE_LINE
     spaced = len(header) > 1 and all(name.startswith(" ") and not name.endswith(" ") for name in header[1:])
-    lines = _parse(path, chain(top, rest), separator, spaced)
+    lines = _parse(path, chain(top, rest), separator, quoted, spaced)
     _, header = next(islice(lines, position, None))
     return Grid(header, filter(not_empty, lines), separator)
 
@@ -57,17 +64,79 @@ def _regularity(head: list[list[str]]) -> tuple[int, int]:
     return (rows, width) if 2 * rows > sum(map(any, head)) else (0, 0)
 
 
-def _parse(path: Path, lines: Iterable[str], separator: str, spaced: bool = False) -> Iterator[Line]:
+def _is_quoted(path: Path, separator: str, above: int) -> bool:
+    """Return whether a quote at the start of a cell encloses it, as spreadsheets write, or is part of its text.
+
+    Most programs write tabs with no quoting at all. So where every line is a whole row as it stands, quotes count only
+    if they leave each line such a row.
+    """
+    if not path.is_file():  # a pipe can be read only once
+        return True
+    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if number > above and line.strip())
+    header = next(lines, (0, ""))[1].rstrip("\r\n" + separator)
+    width, stray = header.count(separator) + 1, 0
+    if header.startswith('"') and header.endswith('"'):
+        return True
+    for number, line in lines:
+        if not _is_a_row(line, separator, width):
+            return True
+        if not stray and '"' in line and _quoted_width(line, separator) < width:
+            stray = number
+    if not stray:
+        return True
+    if separator == "\t" and (width > 1 or not _quotes_pair_up(path, separator)):  # of one column, any line is a row
+        log.info("%s is not quoted (see line %d), so each line is a row and quotes are text.", path.name, stray)
+        return False
+    if width > 1 and _quotes_pair_up(path, separator):
+        raise InputError(
+            f"{path.name}, line {stray}: a quote opens a cell that takes in the rows below it. "
+            f"{_QUOTE_IT} If it is one cell, put the column names in quotes too."
+        )
+    return True
+
+
+def _is_a_row(line: str, separator: str, width: int) -> bool:
+    """A comma with a space after it is punctuation."""
+    fits = line.count(separator) + 1 >= width > line.rstrip().rstrip(separator).count(separator)
+    return fits and (separator == "\t" or f"{separator} " not in line)
+
+
+def _quoted_width(line: str, separator: str) -> int:
+    try:
+        return len(next(csv.reader([line], delimiter=separator, strict=True)))
+    except csv.Error:
+        return 0
+
+
+def _quotes_pair_up(path: Path, separator: str) -> bool:
+    try:
+        deque(csv.reader(read_lines(path), delimiter=separator, strict=True), maxlen=0)
+    except csv.Error:
+        return False
+    return True
+
+
+def _parse(path: Path, lines: Iterable[str], separator: str, quoted: bool, spaced: bool = False) -> Iterator[Line]:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     # Strict, or a quote left open would swallow the rows below it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
-    number = 1
+    reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=spaced, strict=True)
+    number, warned = 1, False
     try:
         for cells in reader:
+            if reader.line_num > number and not warned and (warned := _looks_like_rows(cells, separator)):
+                log.warning(
+                    "%s, lines %d to %d are read as one row, for the quotes around them. If those are text: %s",
+                    *(path.name, number, reader.line_num, _QUOTE_IT),
+                )
             yield number, [] if len(cells) == 1 and _CODE_FENCE.fullmatch(cells[0]) else cells
             number = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             cause = f"a cell is over the limit of {MAX_ROW_CHARS:,} characters. Cut it, or close its quote."
         else:
-            cause = 'a quoted cell does not end with its quote. Put the whole cell in quotes, and write " in it as "".'
+            cause = f"a quoted cell does not end with its quote. {_QUOTE_IT}"
         raise InputError(f"{path.name}, line {number}: {cause}") from None
+
+
+def _looks_like_rows(cells: list[str], separator: str) -> bool:
+    return all(_is_a_row(line, separator, len(cells)) for line in separator.join(cells).splitlines())

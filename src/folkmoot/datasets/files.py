@@ -17,10 +17,16 @@ MAX_ROW_CHARS = 16_000_000
 MAX_DOCUMENT_CHARS = 256_000_000  # a JSON object that wraps all the rows is read whole
 MAX_WORKBOOK_BYTES = 1_000_000_000  # unzipped
 MAX_COLUMNS = 10_000
+MAX_CHOICES = 10_000
 MAX_DEPTH = 64
 
 _DOCUMENTS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document", b"%!PS": "a PostScript document"}
 _OTHER_SPELLINGS = {".ndjson": ".jsonl", ".tab": ".tsv", ".xlsm": ".xlsx", ".pq": ".parquet"}
+
+
+def check_choice_count(count: int, source: str) -> None:
+    if count > MAX_CHOICES:
+        raise InputError(f"{source} is over the limit of {MAX_CHOICES:,} choices. Group them, and ask in two steps.")
 
 
 def is_gzipped(path: Path) -> bool:

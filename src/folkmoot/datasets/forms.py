@@ -11,7 +11,8 @@ from msgspec.structs import asdict
 
 from folkmoot.core import AnswerType, Field, Form, InputError, unknown
 from folkmoot.datasets.cells import brief, cell_text
-from folkmoot.datasets.choicefiles import MAX_CHOICES, read_choice_file
+from folkmoot.datasets.choicefiles import read_choice_file
+from folkmoot.datasets.files import check_choice_count
 from folkmoot.datasets.layout import Choices, Fields
 
 FIXED_COLUMNS = (
@@ -41,6 +42,12 @@ def make_form(*, answer_type: str | None = None, choices: Choices = (), fields: 
         raise InputError(f"The answer type {kind} needs choices. Give --choice TEXT for each, or --choices FILE.")
     named = shared.named or kind == "labels"
     return Form(answer_type=kind, choices=shared.choices, descriptions=shared.descriptions, named=named)
+
+
+def check_choices(form: Form) -> None:
+    """Hold a form that came ready-made to the limit."""
+    for each in (form, *form.fields):
+        check_choice_count(len(each.choices), "The question")
 
 
 def read_type(name: str, known: tuple[str, ...] = _TYPES) -> AnswerType:
@@ -80,8 +87,7 @@ def _checked(choices: Iterable[tuple[str, str]], source: str, *, named: bool) ->
     if len(names) < 2:
         found = f"only one choice, {brief(names[0])!r}" if names else "no choices"
         raise InputError(f"{source} has {found}. Give two or more: repeat --choice, or put one on each line of a file.")
-    if len(names) > MAX_CHOICES:
-        raise InputError(f"{source} is over the limit of {MAX_CHOICES:,} choices. Group them, and ask in two steps.")
+    check_choice_count(len(names), source)
     described = tuple(descriptions) if any(descriptions) else ()
     return Form(answer_type="choice", choices=tuple(names), descriptions=described, named=named)
 

@@ -1,6 +1,7 @@
 """From a row to the question that members see, and the reference that they do not."""
 
 from collections.abc import Iterable, Iterator
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
@@ -8,17 +9,18 @@ from msgspec.structs import asdict, replace
 from folkmoot.answers import read_reference, suggest_type
 from folkmoot.core import Answer, Form, Gold, InputError, Item, Question
 from folkmoot.datasets import options
-from folkmoot.datasets.cells import brief, cell_text, id_text, is_blank, name_key
-from folkmoot.datasets.forms import LETTERS, WITH_CHOICES, make_form, read_type
+from folkmoot.datasets.cells import Formula, brief, cell_text, id_text, is_blank, name_key
+from folkmoot.datasets.forms import LETTERS, WITH_CHOICES, check_choices, make_form, read_type
 from folkmoot.datasets.gold import listed_answers, rules_in
 from folkmoot.datasets.layout import Layout
-from folkmoot.datasets.references import ReferenceColumn, letter_in
+from folkmoot.datasets.nested import inner_names, with_paths
+from folkmoot.datasets.references import ReferenceColumn, amounts, letter_in
 from folkmoot.datasets.roles import Roles
 from folkmoot.datasets.tables import Row
 from folkmoot.datasets.template import Template, question_text
 
 _NO_GOLD = Gold()
-# A list under one of these names holds several accepted answers. Elsewhere the list itself is the answer.
+# Whatever a list under one of these names holds, each is an accepted answer.
 _PLURALS = ("answers", "references", "targets", "aliases")
 
 
@@ -42,6 +44,10 @@ def declared_form(layout: Layout) -> Form:
     return make_form(answer_type=kind, choices=layout.choices, fields=layout.fields)
 
 
+def _is_written_list(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.startswith(('["', "['", "[]")) and cell.endswith("]")
+
+
 class ItemMaker:
     """Studies all the rows once, then makes the item of each."""
 
@@ -53,7 +59,9 @@ class ItemMaker:
         self._context = question_text(layout.context)
         self._answer = self._column("answer", roles.answer) if roles.answer else None
         self._fields = {name: self._column(name, column) for name, column in roles.fields.items()}
-        self._lists_answers = name_key(roles.answer).endswith(_PLURALS) and form.answer_type != "labels"
+        self._plural = name_key(roles.answer).endswith(_PLURALS)
+        self._writes_lists = self._plural  # whether a text such as ["a", "b"] is a list, and not an answer in itself
+        self._used = roles.used()
         self._rows_with_choices = 0
         self._unseen_choices: tuple[str, ...] = ()
         self._share()
@@ -66,10 +74,15 @@ class ItemMaker:
         self._shared.update(instruction=cell_text(self._layout.instruction), brief=self._layout.brief)
 
     def study(self, rows: Iterable[Row], count: int) -> None:
-        """Work out from the references and choices of `count` rows what the layout left open."""
-        if self._declared and not self._own_choices and self.form.answer_type not in ("number", "fields"):
-            return  # nothing is open: only choices and numbers are read in the light of other rows
-        references = self._plain_references(rows)
+        """Work out from the references and choices of `count` rows what the layout left open. It reads them twice."""
+        if self._answer and not self._plural:
+            cells = (with_paths(row, self._roles.paths).get(self._answer.column) for row in rows)
+            self._writes_lists = all(_is_written_list(cell) or is_blank(cell) for cell in cells)
+        # Only numbers, a row's own choices and choices that look like letters are read in the light of other rows.
+        is_open = self.form.answer_type in ("number", "fields") or any(len(text) == 1 for text in self.form.choices)
+        if self._declared and not self._own_choices and not is_open:
+            return
+        references = self._plain_references(with_paths(row, self._roles.paths) for row in rows)
         suggested = "text" if self._declared else suggest_type(references)
         for _ in references:  # every row is noted, whether or not a type was needed
             pass
@@ -92,32 +105,56 @@ class ItemMaker:
             for field in self._fields.values():
                 field.note(row.get(field.column))
             if self._answer:
-                self._answer.note(reference, choices)
+                self._answer.note(reference, choices or self.form.choices)
                 if not choices and not self._declared:
                     yield self._answer.evidence(reference)
 
     def _raw_reference(self, row: Row) -> Any:
-        if (listed := self._listed(row)) is not None:
-            return listed[0] if listed else None
-        return row.get(self._roles.answer) if self._roles.answer else None
+        cells = self._reference_cells(row)[0]
+        return cells[0] if cells else None
 
-    def _listed(self, row: Row) -> list[Any] | None:
-        if not self._lists_answers:
+    def _reference_cells(self, row: Row) -> tuple[list[Any], bool]:
+        """Return the row's accepted answers as they stand, and whether it lists them."""
+        if not self._answer:
+            return [], False
+        cell = row.get(self._answer.column)
+        listed = self._listed(cell)
+        cells = [cell] if listed is None else listed
+        if len(self._roles.choices) == 1 and (labels := options.own_labels(row.get(self._roles.choices[0]))):
+            letters = {label: f"({own})" for label, own in zip(labels, ascii_uppercase, strict=False) if label != own}
+            cells = [letters.get(id_text(each), each) for each in cells]
+        return cells, listed is not None
+
+    def _listed(self, cell: Any) -> list[Any] | None:
+        """A list of numbers may be the answer itself, and a list of labels may all apply."""
+        if self.form.answer_type == "labels":
             return None
-        cell = row.get(self._roles.answer or "")
-        written = isinstance(cell, str) and cell.startswith(('["', "['", "[]")) and cell.endswith("]")
-        return listed_answers(options.parse_list(str(cell)) if written else cell)
-
-    def _gold(self, row: Row, choices: tuple[str, ...]) -> Gold:
-        listed, rules = self._listed(row), rules_in(row)
+        if isinstance(cell, str):
+            if not (self._writes_lists and _is_written_list(cell)):
+                return None
+            cell = options.parse_list(cell)
+        listed = listed_answers(cell)
         if listed is None:
-            return Gold(rules=rules) if rules else _NO_GOLD
-        answers = (self._read_answer(cell, choices) for cell in listed)
-        return Gold(references=tuple(dict.fromkeys(a for a in answers if isinstance(a, str))), rules=rules)
+            return None
+        listed = [each.get("text", each) if isinstance(each, dict) else each for each in listed]
+        if self._plural or len(listed) < 2 or self._layout.answer_type in ("number", "math"):
+            return listed
+        is_labels = name_key(self._roles.answer).startswith("label")
+        return listed if not is_labels and any(isinstance(each, str) for each in listed) else None
 
-    def _read_answer(self, cell: Any, choices: tuple[str, ...]) -> Answer | None:
+    def _references(self, row: Row, choices: tuple[str, ...]) -> tuple[Answer | None, Gold]:
+        rules = rules_in(row)
+        gold = Gold(rules=rules) if rules else _NO_GOLD
+        if not self._answer:
+            return self._field_references(row), gold
+        cells, listed = self._reference_cells(row)
         form = Form(**self._choice_form(choices)) if choices else self.form
-        return self._answer.read(form, cell, own_choices=bool(choices)) if self._answer else None
+        if not listed:
+            if form.answer_type not in ("number", "math") or not (numbers := amounts(cells[0])):
+                return self._answer.read(form, cells[0], own_choices=bool(choices)), gold
+            cells = numbers
+        answers = self._answer.read_all(form, cells, own_choices=bool(choices))
+        return next(iter(answers), None), Gold(references=answers, rules=rules) if listed or answers[1:] else gold
 
     def _text(self, row: Row) -> str:
         question = self._roles.question
@@ -127,7 +164,11 @@ class ItemMaker:
             return question.fill(row)
         value = row.get(question or "")
         if isinstance(value, dict | list):
-            raise InputError(f"The column {question!r} holds {brief(value)}, not a text. Give each question a row.")
+            inner = [name for name in inner_names(str(question), value) if not name[-1].isdigit()]
+            cure = (
+                f"Name a part, such as --column question={brief(inner[0])}." if inner else "Give each question a row."
+            )
+            raise InputError(f"The column {question!r} holds {brief(value)}, not a text. {cure}")
         return question_text(value)
 
     def _text_and_choices(self, row: Row) -> tuple[str, tuple[str, ...]]:
@@ -140,9 +181,13 @@ class ItemMaker:
             return text, ()
         return options.from_text(text, self._declared or bool(letter_in(self._raw_reference(row))))
 
-    def parts(self, number: int, row: Row) -> Parts:
+    def parts(self, number: int, given: Row) -> Parts:
         """Check a row and read it."""
         roles = self._roles
+        row = with_paths(given, roles.paths)
+        for column in self._used:
+            if type(row.get(column)) is Formula:
+                raise row[column].refusal(f"Column {brief(column)!r}")
         row_id = id_text(row.get(roles.id)) if roles.id else str(number)
         if not row_id:
             raise InputError(f"The id in column {roles.id!r} is empty. Fill it in, or give --column id=none.")
@@ -153,11 +198,10 @@ class ItemMaker:
         if not choices and self._own_choices and self.form.answer_type in WITH_CHOICES:
             raise InputError("It has no choices. Give --choice TEXT for each, --choices FILE or --column choices=NAME.")
         context = question_text(row.get(roles.context)) if roles.context else ""
-        return Parts(row_id, text, context, choices, self._reference(row, choices), row, self._gold(row, choices))
+        reference, gold = self._references(row, choices)
+        return Parts(row_id, text, context, choices, reference, given, gold)
 
-    def _reference(self, row: Row, choices: tuple[str, ...]) -> Answer | None:
-        if self._answer:
-            return self._read_answer(self._raw_reference(row), choices)
+    def _field_references(self, row: Row) -> Answer | None:
         answers: dict[str, Any] = {}
         for field in self.form.fields:
             column = self._fields.get(field.name)
@@ -188,6 +232,7 @@ class ItemMaker:
             question = replace(question, answer_type="fields" if question.fields else "choice")
         if question.answer_type in WITH_CHOICES and len(question.choices) < 2:
             raise InputError(f"The answer type {question.answer_type} needs two or more choices. Add them.")
+        check_choices(question)
         question = replace(
             question,
             text=cell_text(question.text),
@@ -203,8 +248,8 @@ class ItemMaker:
         if not self._roles.swap or not isinstance(template, Template):
             raise InputError("No columns were named to exchange. Give --swap A,B.")
         first, second = self._roles.swap
-        row = item.row | {first: item.row.get(second), second: item.row.get(first)}
-        text = template.fill(row)
-        if item.question.text != template.fill(item.row):  # its choices were taken from its end
+        row = with_paths(item.row, self._roles.paths)
+        text = template.fill(row | {first: row.get(second), second: row.get(first)})
+        if item.question.text != template.fill(row):  # its choices were taken from its end
             text, _ = options.from_text(text, expected=True)
         return replace(item.question, text=text)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from folkmoot.core import Item
-from folkmoot.datasets.cells import id_text
+from folkmoot.datasets.cells import id_text, with_values
 
 
 def input_names(columns: Collection[str], results: Collection[str], own_id: bool) -> dict[str, str]:
@@ -33,7 +33,7 @@ def merge(row: Mapping[str, Any], names: Mapping[str, str], result: Mapping[str,
 def output_row(item: Item, result: Mapping[str, Any]) -> dict[str, Any]:
     """Return the item's columns and the result as one row. A column named like a result is kept as `input_NAME`."""
     own_id = id_text(item.row.get("id")) == item.question.id
-    return merge(item.row, input_names(item.row, result, own_id), result)
+    return merge(with_values(item.row), input_names(item.row, result, own_id), result)
 
 
 def split_names(columns: list[str], merged: list[str]) -> tuple[list[str], list[str]]:

@@ -9,7 +9,9 @@ from string import ascii_uppercase
 from typing import Any
 
 from folkmoot.core import InputError
-from folkmoot.datasets.cells import brief, is_blank
+from folkmoot.datasets.cells import brief, id_text, is_blank
+from folkmoot.datasets.files import check_choice_count
+from folkmoot.datasets.gold import listed_answers
 from folkmoot.datasets.template import question_text
 
 _MARKED = re.compile(r"\(?([A-Za-z])(?:\s?\)\s*|[.:]\s+)(?=\S)")
@@ -25,6 +27,7 @@ def from_columns(cells: Sequence[Any]) -> tuple[str, ...]:
         choices.pop()
     if len(choices) == 1:
         raise InputError("It has only one choice. Give two or more, or none.")
+    check_choice_count(len(choices), "It")
     if not all(choices):
         raise InputError(f"Choice {choices.index('') + 1} is empty. Fill it in, or move the later ones up.")
     marks = [found for choice in choices if (found := _MARKED.match(choice))]
@@ -40,13 +43,26 @@ def from_cell(cell: Any) -> tuple[str, ...]:
     if isinstance(cell, str):
         cell = parse_list(cell.strip())
     if isinstance(cell, dict):
-        lettered = all(len(str(key)) == 1 for key in cell)
-        cell = [cell[key] for key in sorted(cell)] if lettered else cell.get("text")
+        cell = [cell[key] for key in sorted(cell)] if _is_lettered(cell) else cell.get("text")
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
     if not isinstance(cell, list | tuple):
         raise InputError('Its choices are not a list. Write them as ["a", "b"] or a|b, or give --column choices=none.')
     return from_columns([choice.get("text", choice) if isinstance(choice, dict) else choice for choice in cell])
+
+
+def own_labels(cell: Any) -> list[str]:
+    """Return what a cell calls its choices, where it does: ARC numbers some rows' choices and letters the others'."""
+    if isinstance(cell, str):
+        cell = parse_list(cell) if cell.startswith(("{", "[{")) else None
+    if isinstance(cell, dict):
+        return list(map(id_text, sorted(cell) if _is_lettered(cell) else listed_answers(cell.get("label")) or ()))
+    listed = listed_answers(cell)
+    return [id_text(each.get("label")) for each in listed if isinstance(each, dict)] if listed else []
+
+
+def _is_lettered(cell: dict[Any, Any]) -> bool:
+    return all(len(str(key)) == 1 for key in cell)
 
 
 def parse_list(text: str) -> Any:

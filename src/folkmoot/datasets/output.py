@@ -9,6 +9,7 @@ from typing import Any
 from folkmoot.core import InputError, Item
 from folkmoot.core.extras import require
 from folkmoot.core.files import check_replaceable, staged, storing, write_failure
+from folkmoot.datasets.cells import with_values
 from folkmoot.datasets.dataset import Dataset
 from folkmoot.datasets.files import extension, is_gzipped
 from folkmoot.datasets.merging import input_names, merge
@@ -30,6 +31,7 @@ class Output:
 
     def __init__(self, writer: Writer, names: Mapping[str, str], plan: Plan) -> None:
         self._writer, self._names, self._plan = writer, names, plan
+        self._by_value = not writer.for_people and plan.source is not None and extension(plan.source) == ".xlsx"
         self.answers = 0  # rows on which the panel came to an answer, or chose to give none
         self.finished = True  # whether no question failed or ran out of budget
 
@@ -39,7 +41,7 @@ class Output:
         self.finished &= status not in ("failed", "over_budget")
         results = {name: result.get(name) for name in self._plan.results}
         try:
-            self._writer.write(merge(item.row, self._names, results))
+            self._writer.write(merge(with_values(item.row) if self._by_value else item.row, self._names, results))
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -1,14 +1,19 @@
 """Which column is the question, which the reference, and so on."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from string import ascii_lowercase
 
 from folkmoot.core import Form, InputError, unknown
 from folkmoot.datasets.cells import brief, find_name, name_key, require_name
 from folkmoot.datasets.grids import Recogniser
 from folkmoot.datasets.layout import Layout
+from folkmoot.datasets.nested import Paths, first_step
 from folkmoot.datasets.template import Template, gap_names
+
+log = logging.getLogger("folkmoot")
 
 # As name keys, the likeliest first.
 _USUAL = {
@@ -16,7 +21,7 @@ _USUAL = {
     "question": (
         *("question", "questions", "questiontext", "prompt", "problem", "query", "instruction", "input", "text"),
     ),
-    "choices": ("choices", "options", "answerchoices", "answeroptions"),
+    "choices": ("choices", "options", "answerchoices", "answeroptions", "alternatives", "endings"),
     "answer": (
         *("answer", "reference", "correctanswer", "referenceanswer", "expectedanswer", "finalanswer", "goldanswer"),
         *("answerkey", "groundtruth", "gold", "expected", "correct", "target", "label", "labels", "answers"),
@@ -25,7 +30,7 @@ _USUAL = {
     "context": ("context", "passage", "paragraph", "article", "document", "story", "body", "input", "text"),
 }
 _ALL_USUAL = {key for keys in _USUAL.values() for key in keys}
-_CHOICE_PREFIXES = ("", "option", "choice", "answer", "op")
+_CHOICE_PREFIXES = ("", "option", "choice", "answer", "op", "opt", "ans", "alt", "alternative", "ending")
 _NONE = ("", "none", "-")
 
 
@@ -39,26 +44,50 @@ class Roles:
     fields: dict[str, str]  # the column that holds a field's reference
     swap: Sequence[str]
     named: frozenset[str]  # the roles that the user assigned
+    paths: Paths  # those of these columns that lie inside another
+
+    def shown(self) -> list[str]:
+        """Return the columns that members see."""
+        asked = self.question.columns if isinstance(self.question, Template) else [self.question]
+        return [column for column in (*asked, self.context, *self.choices) if column]
+
+    def used(self) -> list[str]:
+        return [*self.shown(), *filter(None, (self.id, self.answer)), *self.fields.values()]
 
 
 def header_recogniser(layout: Layout) -> Recogniser:
     """Recognise a header by the columns that the question is made of, and rank it by all those expected."""
-    mapped = {role: name_key(name) for role, name in layout.columns.items() if isinstance(name, str) and name}
+    mapped = {role: name for role, name in layout.columns.items() if isinstance(name, str) and name}
     if layout.question is not None:
-        essential = set(map(name_key, gap_names(layout.question))) or {mapped.get("context", "context")}
+        asked = gap_names(layout.question) or [mapped.get("context", "context")]
     else:
-        essential = {mapped["question"]} if "question" in mapped else set(_USUAL["question"])
-    expected = essential | _ALL_USUAL | set(mapped.values())
+        asked = [mapped["question"]] if "question" in mapped else list(_USUAL["question"])
+    essential = {name_key(part) for name in asked for part in (name, first_step(name))}
+    expected = essential | _ALL_USUAL | set(map(name_key, mapped.values()))
     return lambda keys: 0 if essential.isdisjoint(keys) else len(expected & keys)
 
 
-def assign_roles(source: str, columns: Sequence[str], layout: Layout, form: Form, needs_question: bool) -> Roles:
+def typed_names(layout: Layout) -> list[str]:
+    """Return all that the user may mean as a column's name."""
+    names = gap_names(layout.question or "")
+    for role, value in layout.columns.items():
+        names += (
+            (value.split(",") if name_key(role) == "choices" else [value]) if isinstance(value, str) else value or ()
+        )
+    return names
+
+
+def assign_roles(
+    source: str, columns: Sequence[str], paths: Paths, layout: Layout, form: Form, needs_question: bool
+) -> Roles:
+    columns = [*columns, *paths]
     field_names = [field.name for field in form.fields]
     given = _given(layout, columns, field_names)
     template = Template(layout.question, columns) if layout.question is not None else None
     if template and given.get("question"):
         raise InputError("--question and --column question= both say what to ask. Give one of them.")
     shown = [*(template.columns if template else ()), *(name for role in given for name in given[role])]
+    shown += [column for column, _ in paths.values()]  # of these, the user has picked the parts
     free = [column for column in columns if column not in shown]
 
     def pick(role: str, usual: Sequence[str], among: Sequence[str] = free) -> str | None:
@@ -89,10 +118,11 @@ def assign_roles(source: str, columns: Sequence[str], layout: Layout, form: Form
         raise InputError(
             f"--question names no column, so all rows would ask the same. Add one, such as {{{brief(columns[-1])}}}."
         )
-    roles = Roles(
-        question, id_column, context, choices, answer, fields, _swap(layout, template, columns), frozenset(given)
-    )
+    swap = _swap(layout, template, columns)
+    roles = Roles(question, id_column, context, choices, answer, fields, swap, frozenset(given), paths)
     _keep_references_hidden(roles)
+    if takes_choices and not (choices or template or "choices" in given):
+        _mention_series(free)
     return roles
 
 
@@ -134,16 +164,23 @@ def _choice_columns(columns: Sequence[str]) -> list[str]:
     for key in _USUAL["choices"]:
         if key in by_key:
             return [by_key[key]]
-    for prefix in _CHOICE_PREFIXES:
-        for marks in (ascii_lowercase, range(27), range(1, 27)) if prefix else (ascii_lowercase,):
-            series = []
-            for mark in marks:
-                if f"{prefix}{mark}" not in by_key:
-                    break
-                series.append(by_key[f"{prefix}{mark}"])
-            if len(series) > 1:
-                return series
+    return next((series for prefix in _CHOICE_PREFIXES if (series := _series(prefix, by_key))), [])
+
+
+def _series(prefix: str, by_key: dict[str, str]) -> list[str]:
+    for marks in (ascii_lowercase, range(27), range(1, 27)) if prefix else (ascii_lowercase,):
+        series = [by_key[key] for key in takewhile(by_key.__contains__, (f"{prefix}{mark}" for mark in marks))]
+        if len(series) > 1:
+            return series
     return []
+
+
+def _mention_series(unused: Sequence[str]) -> None:
+    """Columns such as pick1, pick2 may be choices, but so may rater1, rater2 be references."""
+    by_key = {name_key(column): column for column in unused}
+    if series := next((found for key in by_key if key[:-1] != "column" and (found := _series(key[:-1], by_key))), None):
+        names = ",".join(map(brief, series))
+        log.warning("Members do not see %s. If these are the choices, give --column choices=%s.", names, names)
 
 
 def _swap(layout: Layout, template: Template | None, columns: Sequence[str]) -> list[str]:
@@ -159,9 +196,13 @@ def _swap(layout: Layout, template: Template | None, columns: Sequence[str]) -> 
 
 
 def _keep_references_hidden(roles: Roles) -> None:
-    asked = roles.question.columns if isinstance(roles.question, Template) else [roles.question]
+    def steps(name: str) -> list[str]:
+        column, inner = roles.paths.get(name, (name, []))
+        return [column, *inner]
+
+    seen = list(map(steps, roles.shown()))
     for role, column in {"answer": roles.answer, **roles.fields}.items():
-        if column is not None and column in (*asked, roles.context, *roles.choices):
+        if column is not None and any(steps(column)[: len(path)] == path for path in seen):
             raise InputError(
                 f"The column {column!r} is a reference, so members must not see it. "
                 f"Take it out of the question, or say that there is no reference with --column {role}=none."

@@ -1,78 +1,103 @@
-"""Reading a sheet of an XLSX workbook."""
+"""A sheet of an XLSX workbook as a grid, with each cell as the sheet shows it."""
 
 import logging
-from collections.abc import Iterator
-from datetime import date, time, timedelta
-from itertools import islice
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from folkmoot.core import InputError
-from folkmoot.datasets.cells import require_name
+from folkmoot.datasets.cells import Formula, is_blank, require_name
 from folkmoot.datasets.files import MAX_WORKBOOK_BYTES, unzipped
 from folkmoot.datasets.grids import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
 
-_LARGEST_EXACT = 2**53
-_PLAIN = (str, type(None), int, date, time, timedelta)
+if TYPE_CHECKING:
+    from folkmoot.datasets.workbooks import Area, Sheet, Workbook
 
 
 def read_sheet(path: Path, recognise: Recogniser, name: str | None = None) -> Grid:
     """Read the named sheet, or else the first visible one with a recognised header, or else with anything."""
     from zipfile import BadZipFile, ZipFile
 
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from folkmoot.datasets.workbooks import Workbook
 
-    try:
-        with unzipped(path) as plain:
+    with unzipped(path) as plain:
+        try:
             with ZipFile(plain) as archive:
                 if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
                     raise InputError(f"{path.name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
-            with CalamineWorkbook.from_path(plain) as book:
+                book = Workbook(archive)
                 if name is not None:
-                    return _grid(_sheet(book, require_name("sheet", name, book.sheet_names)), recognise)
-                visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-                return _first_fitting(path, book, visible, recognise)
-    except (BadZipFile, CalamineError):
-        raise InputError(
-            f"{path.name} is not a readable XLSX file. Save it again, with no password or cells far from the table."
-        ) from None
+                    return _grid(book.sheet(require_name("sheet", name, book.sheet_names)), recognise)
+                return _first_fitting(path, book, recognise)
+        except InputError:
+            raise
+        except (BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, LookupError, ValueError, ArithmeticError):
+            raise InputError(f"{path.name} is not a readable XLSX file. Save it again, with no password.") from None
 
 
-def _first_fitting(path: Path, book: Any, names: list[str], recognise: Recogniser) -> Grid:
+def _first_fitting(path: Path, book: "Workbook", recognise: Recogniser) -> Grid:
     chosen: tuple[str, Grid] | None = None
-    for name in names:
-        sheet = _sheet(book, name)
+    for name in book.visible:
+        sheet = book.sheet(name)
         grid = _grid(sheet, recognise)
-        if grid.header is not None or (chosen is None and sheet.height):
+        if grid.header is not None or (chosen is None and sheet.columns):
             chosen = name, grid
         if grid.header is not None:
             break
     if chosen is None:
         return Grid(None, iter(()))
-    if len(names) > 1:
+    if len(book.visible) > 1:
         logging.getLogger("folkmoot").warning("Reading sheet %r of %s; --sheet picks another.", chosen[0], path.name)
     return chosen[1]
 
 
-def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _grid(sheet: Any, recognise: Recogniser) -> Grid:
-    head = [cells for _, cells in islice(_lines(sheet), HEAD_ROWS)]
-    found = find_header(head, recognise)
+def _grid(sheet: "Sheet", recognise: Recogniser) -> Grid:
+    head = list(islice(_lines(sheet), HEAD_ROWS))
+    spaced: list[list[Any]] = []  # an empty row sets a table apart from the notes above it
+    for (last, _), (number, cells) in pairwise([(0, []), *head]):
+        spaced += [[], cells] if number > last + 1 else [cells]
+    found = find_header(spaced, recognise)
     if found is None:
-        return Grid(None, filter(not_empty, _lines(sheet)))
-    return Grid(head[found.position], filter(not_empty, islice(_lines(sheet), found.position + 1, None)))
+        return Grid(None, _lines(sheet, width=len(sheet.columns)))
+    header = spaced[found.position]
+    above = 1 + sum(map(bool, spaced[: found.position]))
+    titled = [index for index, title in enumerate(header, sheet.columns.start) if not is_blank(title)]
+    lines = islice(_lines(sheet, len(header), titled, head[above - 1][0]), above, None)
+    return Grid(header + [None] * (len(sheet.columns) - len(header)), lines)
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
-    if sheet.height:
-        for number, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
-            yield number, [_value(cell) for cell in cells]
+def _lines(sheet: "Sheet", width: int = 0, titled: Sequence[int] = (), header_row: int = 0) -> Iterator[Line]:
+    """Yield the rows that hold anything of their own, with what merged cells show in them.
+
+    Below the header, a merged cell also counts for each `titled` column that it covers, unless it is a heading across
+    them all.
+    """
+    waiting = sorted(sheet.merged, reverse=True)
+    spanning: list[tuple[int, Sequence[int], Any]] = []
+    for number, cells in filter(not_empty, sheet.rows):
+        if sheet.computed:
+            cells = [_result(cell) if column in sheet.computed else cell for column, cell in enumerate(cells)]
+        while waiting and waiting[-1].top <= number:
+            area = waiting.pop()
+            if area.top == number and area.left < len(cells):
+                spanning.append((area.bottom, _covered(area, titled if number > header_row else ()), cells[area.left]))
+        if spanning:
+            spanning, cells = [span for span in spanning if span[0] >= number], list(cells)
+            for _, columns, value in spanning:
+                for column in columns:
+                    cells += [None] * (column + 1 - len(cells))
+                    cells[column] = value
+        cells = cells[sheet.columns.start :]
+        yield number, cells + [None] * (width - len(cells))
 
 
-def _value(cell: Any) -> Any:
-    if isinstance(cell, float):  # as a sheet stores every number
-        return int(cell) if cell.is_integer() and abs(cell) <= _LARGEST_EXACT else cell
-    return cell if isinstance(cell, _PLAIN) else cell.value  # an error, such as #N/A
+def _covered(area: "Area", titled: Sequence[int]) -> list[int]:
+    columns = [column for column in titled if area.left <= column <= area.right]
+    return columns if 0 < len(columns) < len(titled) else [area.left]
+
+
+def _result(cell: Any) -> Any:
+    """A 0 is a formula's true result in a column where others were computed."""
+    return cell.placeholder if isinstance(cell, Formula) and cell.placeholder is not None else cell

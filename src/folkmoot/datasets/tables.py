@@ -146,7 +146,7 @@ def _from_grid(path: Path, grid: Grid) -> Table:
     header, lines = (grid.header, grid.lines) if grid.header is not None else _unfamiliar(grid)
     titles = [cell_text(cell).strip() for cell in header]
     names = _distinct(path.name, [title or f"column_{index}" for index, title in enumerate(titles, 1)])
-    untitled = [name for name, title in zip(names, titles, strict=True) if not title]
+    untitled = [index for index, title in enumerate(titles) if not title]
     needed = max((index for index, title in enumerate(titles, 1) if title), default=0)
 
     def records() -> Iterator[Record]:
@@ -154,12 +154,14 @@ def _from_grid(path: Path, grid: Grid) -> Table:
             if len(cells) != len(names) and (len(cells) < needed or filled(cells[len(names) :])):
                 cure = "Add the missing cells." if len(cells) < needed else f"Quote cells that hold {grid.delimiter!r}."
                 raise InputError(f"{path.name}, line {number}: {len(cells)} cells under {needed} column names. {cure}")
-            if cells == header and needed > 1:  # files joined end to end
+            if needed > 1 and cells[0] == header[0] and cells[:needed] == header[:needed]:  # files joined end to end
                 continue
             row = dict(zip(names, cells, strict=False))
-            for name in untitled:
-                if is_blank(row.get(name)):
-                    row.pop(name, None)
+            for index in untitled:
+                if index >= len(cells):
+                    break
+                if is_blank(cells[index]):
+                    del row[names[index]]
             yield number, row
 
     return Table(path.name, records(), "line" if grid.delimiter else "row", names, path)

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from folkmoot.core.text import escape_controls
-from folkmoot.datasets.cells import cell_text, to_json
+from folkmoot.datasets.cells import Shown, cell_text, to_json
 from folkmoot.datasets.files import extension, is_gzipped
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"\s*[+-]?(?:\d[\d,]*(?:\.\d*)?|\.\d+)?(?:(?<=\d)[eE][+-]?\d+)?%?\s*")
+_AMOUNT = re.compile(r"[+-][$€£¥]? ?[\d,.]+ ?[$€£¥]?")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Plan:
 
 
 class Writer:
+    for_people = False  # whether a sheet's cells come out as it showed them, and not by value
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
 
@@ -95,6 +98,8 @@ class JsonArray(_Text):
 class Delimited(_Text):
     """Text that a spreadsheet would run gets an apostrophe, unless it stood in a delimited file just so."""
 
+    for_people = True
+
     def start(self, file: BinaryIO, scratch: Path) -> None:
         super().start(file, scratch)
         plan = self.plan
@@ -112,7 +117,7 @@ class Delimited(_Text):
         text = cell_text(value)
         if not isinstance(value, str) or column in self._as_found:
             return text
-        if not _FORMULA_START.match(text) or _NUMBER.fullmatch(text):
+        if not _FORMULA_START.match(text) or _NUMBER.fullmatch(text) or _is_amount(value):
             return text
         self._marked_inputs += column in self._inputs
         return "'" + text
@@ -125,6 +130,10 @@ class Delimited(_Text):
                 "An .xlsx, .jsonl or .parquet output keeps them as they are.",
                 self._marked_inputs,
             )
+
+
+def _is_amount(value: str) -> bool:
+    return isinstance(value, Shown) and bool(_AMOUNT.fullmatch(value))
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from folkmoot.core.text import all_well_formed
-from folkmoot.datasets.cells import cell_text
+from folkmoot.datasets.cells import Shown, cell_text
 from folkmoot.datasets.files import extension, unzipped
 from folkmoot.datasets.spool import Spool
 from folkmoot.datasets.writers import Writer
@@ -115,12 +116,14 @@ def _array(values: tuple[Any, ...], kind: Any) -> Any:
 class Workbook(_Spooled):
     """Every text is written as text, so none is a formula."""
 
+    for_people = True
+
     def start(self, file: BinaryIO, scratch: Path) -> None:
         import xlsxwriter
 
         super().start(file, scratch)
         self._book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True})
-        self._dates = {kind: self._book.add_format({"num_format": shown}) for kind, shown in _DATE_FORMATS.items()}
+        self._format = cache(lambda code: self._book.add_format({"num_format": code}))
         self._cut = 0
 
     def finish(self) -> None:
@@ -145,17 +148,18 @@ class Workbook(_Spooled):
                 "Cells too long for a sheet were cut and marked (%d). Any other format keeps them whole.", self._cut
             )
 
-    def _put(self, sheet: Any, row: int, column: int, value: Any) -> None:
+    def _put(self, sheet: Any, row: int, column: int, cell: Any) -> None:
+        value, shown = (cell.value, self._format(cell.code)) if isinstance(cell, Shown) else (cell, None)
         if isinstance(value, bool):
             sheet.write_boolean(row, column, value)
         elif (isinstance(value, int) and abs(value) < _SHEET_DIGITS) or (
             isinstance(value, float) and math.isfinite(value)
         ):
-            sheet.write_number(row, column, value)
+            sheet.write_number(row, column, value, shown)
         elif _fits_sheet_dates(value):
-            shown = next(shown for kind, shown in self._dates.items() if isinstance(value, kind))
+            shown = shown or self._format(next(code for kind, code in _DATE_FORMATS.items() if isinstance(value, kind)))
             sheet.write_datetime(row, column, value, shown)
-        elif text := self._fitted(cell_text(value)):
+        elif text := self._fitted(cell_text(cell)):
             if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own markup
                 sheet.write_rich_string(row, column, text[0], text[1], text[2:])
             else:

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from folkmoot.answers import list_choices
 from folkmoot.core import InputError, Message, Question, Verdict
 from folkmoot.datasets import make_form
+from folkmoot.datasets.forms import check_choices
 from folkmoot.datasets.layout import Choices, Fields
 from folkmoot.engine import assistant, user
 from folkmoot.store import History, Result
@@ -55,6 +56,7 @@ def make_question(text: str | Question, store: Path, **options: Unpack[AskOption
 
 
 def checked(question: Question) -> Question:
+    check_choices(question)
     try:
         size = len(json.encode(question))
     except UnicodeError:
