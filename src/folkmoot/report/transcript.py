@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from folkmoot.core import Event, Question, Reply, Verdict
-from folkmoot.core.account import Account, account_of, percent, short_names, turnout, who_was_asked
+from folkmoot.core.account import SWAPPED, Account, account_of, percent, short_names, step_title, turnout, who_was_asked
 from folkmoot.report.rounds import Camps, Card, Keys, Rounds
 from folkmoot.store import Result
 
@@ -111,19 +111,21 @@ def _closed(cards: list[Card], camps: Camps, verdict: Verdict, account: Account)
 
 
 def _missing(cards: Sequence[Card], account: Account) -> list[Card]:
-    """Return a card for each member that never spoke, and so has no reply in the transcript."""
-    drawn = {card.reply.member for card in cards}
-    seats = {member: seat for seat, member in enumerate(account.names)}
-    like = next((card.reply for card in cards if card.reply.round == 0), Reply(seat=0, member="", step="", round=0))
-    return [
-        Card(
-            f"silent {member}",
-            Reply(seat=seats[member], member=member, step=like.step, round=0, states_answer=like.states_answer),
-            "no reply",
-        )
-        for member in account.silent
-        if member not in drawn
-    ]
+    """Return a card for each member whose turn was lost, and so has no reply in the transcript."""
+    replies = [card.reply for card in cards]
+    seats = {member: seat for seat, member in enumerate(account.names)} | {r.member: r.seat for r in replies}
+    opening = next((reply for reply in replies if reply.round == 0), Reply(seat=0, member="", step="", round=0))
+    lost = dict.fromkeys(account.silent, opening)
+    if account.partial and (stated := [reply for reply in replies if reply.states_answer]):
+        last = max(stated, key=lambda reply: (reply.step.startswith(SWAPPED), reply.round))
+        lost |= {r.member: last for r in stated if r.member in account.asked and r.member not in account.left_out}
+    drawn = {(reply.member, step_title(reply)) for reply in replies}
+    empty = (
+        Reply(seat=seats[member], member=member, step=like.step, round=like.round, states_answer=like.states_answer)
+        for member, like in lost.items()
+        if (member, step_title(like)) not in drawn
+    )
+    return [Card(f"silent {reply.member}", reply, "no reply") for reply in empty]
 
 
 def _view(

@@ -1,7 +1,9 @@
 """The script and the style that draw a discussion, for a file that must hold all that it needs."""
 
+from base64 import b64encode
 from importlib.resources import files
 
+_STATIC = files("folkmoot.report") / "static"
 _LIBRARIES = {"markdown-it": "markdown-it.min.js", "temml": "temml.min.js"}
 
 
@@ -14,8 +16,10 @@ def viewer_script() -> str:
 
 
 def viewer_style() -> str:
-    return static("vendor/temml/Temml-Local.css", "transcript.css", "prose.css")
+    font = b64encode((_STATIC / "vendor/temml/Temml.woff2").read_bytes()).decode()
+    formulas = static("vendor/temml/Temml-Local.css").replace("'Temml.woff2'", f"data:font/woff2;base64,{font}")
+    return f"{formulas}\n{static('transcript.css', 'prose.css')}"
 
 
 def static(*names: str) -> str:
-    return "\n".join((files("folkmoot.report") / "static" / name).read_text("utf-8") for name in names)
+    return "\n".join((_STATIC / name).read_text("utf-8") for name in names)

@@ -54,6 +54,7 @@
       if (!found || marks.lastIndex > state.posMax || !test(found[1])) continue;
       if (!silent) pushFormula(state, found[0], found[1], isDisplay);
       state.pos += found[0].length;
+      if (isDisplay && state.src[state.pos] === "\n") state.pos++; // it ends its line anyway
       return true;
     }
     return false;
