@@ -83,7 +83,7 @@ def test_a_member_that_dies_during_the_talk_is_left_out(method, moderator):
     frail = fm.testing.Scripted("frail", once)
     verdict = ask([frail, *stubborn(3)], method(moderator=moderator))
     assert verdict.status == "answered" and list(verdict.failures) == ["frail"]
-    assert "7" not in [verdict.answer, *(dissent.answer for dissent in verdict.dissent)]
+    assert verdict.answer != "7" and ("7", ["frail"]) in [(lost.answer, lost.members) for lost in verdict.dissent]
 
 
 @pytest.mark.parametrize("n", [1, 2])

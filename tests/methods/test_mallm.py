@@ -262,7 +262,8 @@ def test_a_dead_member_is_left_out(paradigm, persona, place):
     members = agreeing(2)
     members.insert(place, dead("x"))
     verdict = discuss(members, discussion_paradigm=paradigm, agent_generator=persona)
-    assert (verdict.answer, verdict.confidence, verdict.stop, list(verdict.failures)) == ("4", 1, "consensus", ["x"])
+    assert (verdict.answer, verdict.confidence, list(verdict.failures)) == ("4", 2 / 3, ["x"])
+    assert verdict.stop == "enough of those left agree"
 
 
 @pytest.mark.parametrize("paradigm", PARADIGMS)

@@ -40,7 +40,7 @@ def test_one_sure_member_outweighs_two_lukewarm_ones():
 
 def test_a_member_without_probabilities_is_one_hard_vote():
     verdict = ask([dead(), Scripted("plain", "C"), believers()[0]], fm.pool(weights=[9, 1, 1]), **CHOICES)
-    assert (verdict.answer, verdict.confidence) == ("C", pytest.approx(0.5, abs=1e-3))
+    assert (verdict.answer, verdict.confidence) == ("C", pytest.approx(1 / 11, abs=1e-3))  # the dead weigh too
     assert verdict.notes == ["plain gave no log-probabilities, so it counts as one hard vote."]
 
 

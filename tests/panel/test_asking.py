@@ -73,10 +73,10 @@ def test_an_unreadable_reply_gets_one_repair_request():
     assert (verdict.status, verdict.answer, verdict.confidence, verdict.calls) == ("no_answer", None, None, 2)
 
 
-def test_an_unreadable_member_blocks_unanimity_but_a_dead_one_leaves():
+def test_an_unreadable_member_and_a_dead_one_back_nothing():
     assert ask([says("a", 1), says("b", 1), Scripted("c", "Hmm.")], "vote").confidence == pytest.approx(2 / 3)
     verdict = ask([says("a", 1), says("b", 1), broken("c")])
-    assert (verdict.confidence, verdict.calls, verdict.failures) == (1, 2, {"c": "No credit left."})
+    assert (verdict.confidence, verdict.calls, verdict.failures) == (2 / 3, 2, {"c": "No credit left."})
 
 
 def test_too_few_members_give_no_answer_unless_the_quorum_allows():

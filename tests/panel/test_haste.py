@@ -5,6 +5,7 @@ import re
 import pytest
 
 import folkmoot as fm
+from folkmoot.core.verdict import dollars
 from folkmoot.engine import haste
 from folkmoot.server import Service
 from folkmoot.testing import Scripted, StandIn
@@ -38,20 +39,20 @@ def ask(members, method, **settings):
 
 
 def is_left_behind(verdict):
-    return any("not waited for" in note for note in verdict.notes)
+    return any("not waited for" in note for note in verdict.failures.values())
 
 
 @pytest.mark.parametrize("method", [fm.vote, fm.debate(rounds=0), fm.debate(stop="supermajority")])
 def test_a_majority_does_not_wait_for_a_member_that_never_answers(method):
     with StandIn(agree=1, delay={"c": FOR_EVER}) as server:
         verdict = ask([server.spec(name) for name in "abc"], method)
-    assert (verdict.status, verdict.calls, verdict.failures) == ("answered", 2, {})
+    assert (verdict.status, verdict.calls, list(verdict.failures)) == ("answered", 3, ["c"])
     assert verdict.confidence == pytest.approx(2 / 3) and is_left_behind(verdict)
 
 
 def test_a_member_left_behind_in_the_last_round_keeps_its_dissent():
     verdict = ask([Member("a", 1), Member("b", 2, 1), Member("c", 3, seconds=FOR_EVER, slow_from=2)], "debate")
-    assert (verdict.answer, verdict.calls, [d.members for d in verdict.dissent]) == ("1", 8, [["c"]])
+    assert (verdict.answer, verdict.calls, [d.members for d in verdict.dissent]) == ("1", 9, [["c"]])
 
 
 def test_a_ballot_does_not_wait_once_its_leader_cannot_be_caught():
@@ -119,7 +120,20 @@ def test_a_member_that_is_down_does_not_pass_for_slow():
         raise fm.ModelError("No connection.", "unreachable", retry_after=60)
 
     verdict = ask([Member("a", 1), Member("b", 1), Scripted("c", down)], "vote")
-    assert (verdict.answer, verdict.failures) == ("1", {"c": "No connection."}) and not is_left_behind(verdict)
+    assert verdict.answer == "1" and "No connection." in verdict.failures["c"]
+
+
+def test_the_cost_does_not_hide_a_call_that_was_left_behind(tmp_path):
+    async def serve(server):
+        members = [fm.Member(server.spec(name), price=(0, 1000), params={"max_tokens": 100}) for name in "abc"]
+        async with Service(fm.Panel(members, "vote", store=tmp_path / "store.db", wait_for_all=False)) as service:
+            return await service.discuss(fm.Question("What is 1 + 7?")), service.day.spent
+
+    with StandIn(agree=1, delay={"c": FOR_EVER}) as server:
+        verdict, spent = asyncio.run(serve(server))
+        known = server.stats["completion_tokens"] / 1000
+    assert (verdict.calls, verdict.cost_usd) == (3, None) and f"at least {dollars(known)}" in verdict.notes[0]
+    assert spent == pytest.approx(known + 0.1)  # the day's budget counts it at its worst
 
 
 def test_a_server_waits_again_before_calls_left_behind_use_up_its_day(tmp_path):

@@ -203,6 +203,9 @@ def test_a_request_is_discussed_afresh_unless_it_gives_a_seed(serve, standin):
         ("Final answer: Canberra", "Canberra"),
         ("Here:\n```\nFinal answer: 1\n```", "Here:\n```\nFinal answer: 1\n```"),
         ("Roses are red.\n\nQuestion: why?\nAnswer: light.", "Roses are red.\n\nQuestion: why?\nAnswer: light."),
+        ("Vote [AGREE] or not.", "Vote [AGREE] or not."),
+        ("Qwen opens with <think>. Turn it off.", "Qwen opens with <think>. Turn it off."),
+        ("```\nFinal answer: 1\n```\nSo 2.\nFinal answer: 2", "```\nFinal answer: 1\n```\nSo 2."),
         ("Here it is.\nFinal answer:\n```py\nx = 1\n```", "Here it is.\n\n```py\nx = 1\n```"),
     ],
 )
@@ -216,8 +219,8 @@ def test_a_marker_that_the_user_asked_for_stays(serve, standin):
     assert content(serve(), 'End with "Final answer: N".') == "So 5.\nFinal answer: 5"
 
 
-@pytest.mark.parametrize(("settled", "shown"), [("b", "I say b."), ("z", "It is z.")])
-def test_the_content_does_not_speak_of_other_members(serve, standin, settled, shown):
+@pytest.mark.parametrize(("settled", "shown"), [("b", "I say b."), ("z", "Member 1 has a point. It is z.")])
+def test_a_reply_that_speaks_of_other_members_gives_way_to_one_that_does_not(serve, standin, settled, shown):
     def reply(model, body):
         if len(body["messages"]) > 2:
             return f"Member 1 has a point. It is {settled}.\nFinal answer: {settled}"
@@ -225,6 +228,23 @@ def test_the_content_does_not_speak_of_other_members(serve, standin, settled, sh
 
     standin.reply = reply
     assert content(serve()) == shown
+
+
+def test_a_reply_after_talk_is_served_uncut(serve, standin):
+    advice = "Hire the second applicant. Candidate 1 has no licence and must not drive. Member 2 of the board agrees."
+    standin.reply = lambda model, body: advice if len(body["messages"]) > 2 else f"Final answer: {model}"
+    assert content(serve()) == advice
+
+
+def test_words_after_a_choice_are_served_too(serve, standin):
+    standin.reply = lambda *_: "Blue it is.\nFinal answer: B\nMind the glare."
+    assert "Mind the glare." in content(serve(), extra_body={"folkmoot": {"choices": ["red", "blue"]}})
+
+
+@pytest.mark.parametrize(("reasoning", "sent"), [({"effort": "low"}, "low"), ({"enabled": False}, "none"), ({}, None)])
+def test_a_reasoning_object_reaches_members_as_their_effort(serve, standin, reasoning, sent):
+    chat(serve(), extra_body={"reasoning": reasoning | {"exclude": True}})
+    assert {request.body.get("reasoning_effort") for request in standin.requests} == {sent}
 
 
 def test_stop_and_the_output_cap_show_in_the_reply(serve, standin):

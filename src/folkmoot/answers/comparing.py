@@ -2,6 +2,7 @@
 
 from folkmoot.answers.expressions import skeleton
 from folkmoot.answers.numbers import exact_number, same_number
+from folkmoot.answers.parts import same_parts, without_reasons
 from folkmoot.answers.patterns import pattern
 from folkmoot.answers.texts import is_long_text, same_text
 from folkmoot.core import Answer, Form
@@ -25,7 +26,7 @@ def same_answer(form: Form, a: Answer, b: Answer) -> bool:
         case "math":
             return _accepts(a, b) and _accepts(b, a)
         case "text":
-            return same_text(a, b)
+            return same_text(a, b) or same_parts(form, a, b)
     return False
 
 
@@ -43,7 +44,7 @@ def is_correct(form: Form, answer: Answer | None, reference: Answer) -> bool:
 
 def is_long(form: Form, answer: Answer | None) -> bool:
     """Say whether an answer is free text of 15 words or more, which two members will not write alike."""
-    return form.answer_type == "text" and isinstance(answer, str) and is_long_text(answer)
+    return form.answer_type == "text" and isinstance(answer, str) and is_long_text(without_reasons(form, answer))
 
 
 def _same_value(a: str, b: str) -> bool | None:

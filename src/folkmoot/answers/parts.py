@@ -24,6 +24,7 @@ _GRADE = pattern(
         "grade|verdict|score|rating|pass|passed|correct|label|decision|judge?ment|winner|classification|result|answer"
     )
 )
+_OPEN_ENDED = ("answer", "result")  # these may be any text
 _SURENESS = pattern(_HEADED_BY.format("(?:confidence|certainty)(?: score| level)?"))
 _REASON = pattern(
     _HEADED_BY.format(
@@ -42,6 +43,12 @@ _BETWEEN_WORDS = pattern(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _LINE = pattern(r"(?:[-# ]*|.*?[.!?。] ?)(\w[\w -]{0,39}): *(\S.*)")
 _GLOSSED = pattern(r"""[\["'(]*([\w./+-]*[\w+-])[\]"')]*(?: \(.*\)| [-–—] [^\W\d]{3}.*)?[.!]?""")
 _OFFERS_A_CHOICE = pattern(r"\b(?:or|if|otherwise|e\.g|example|instance|such as|like|format)\b", re.IGNORECASE)
+_TELLS_HOW_TO_REPLY = pattern(
+    r"\b(?:reply|respon(?:d|se)|answer|return|output|give|provide|write|end|finish|conclude|close|format|form|only|as)"
+    r"\b[^.?]*$",
+    re.IGNORECASE,
+)
+_OUR_LAST_LINE = pattern(r"\n[#* ]*final answer\**:[^\n]*\Z", re.IGNORECASE)
 _JSON_START = pattern(r"^(?:```(?:json)?\s*)?(?=\{|\[\s*\{)", re.MULTILINE)
 _CALL = pattern(r"([\w.-]+)\((\{.*\})\)")
 
@@ -78,12 +85,16 @@ def without_reasons(form: Form, answer: str) -> str:
     return max((part.value for part in parts_of(form, answer)), key=len, default=answer)
 
 
-def has_asked_parts(form: Form, text: str) -> bool:
-    """Whether a text has a structure that the question asked for."""
-    parts, request = parts_of(form, text), _request(form)
-    return bool(parts) and all(
-        _mentions("json" if part.name.startswith("/") else f"{part.name}:", request.texts) for part in parts
-    )
+def in_asked_form(form: Form, reply: str) -> str | None:
+    """Return a reply without its `Final answer:` line, if the rest is the JSON or the grade that was asked for."""
+    body = _OUR_LAST_LINE.sub("", reply.strip()).strip()
+
+    def was_asked_for(part: Part) -> bool:
+        if part.name.startswith("/"):
+            return _asks_for("json", _request(form))
+        return part.is_grade and not part.name.endswith(_OPEN_ENDED) and _asks_for(f"{part.name}:", _request(form))
+
+    return body if (parts := parts_of(form, body)) and all(map(was_asked_for, parts)) else None
 
 
 def load_json(text: str) -> Any:
@@ -115,7 +126,7 @@ def _json_in(answer: str, request: _Request) -> Any:
         if request.schemas and all(calls := [_CALL.fullmatch(line) for line in answer.split("\n")]):
             return [{f"{call[1]} call": load_json(call[2])} for call in calls if call]
         start = _JSON_START.search(answer)
-        if start and (start.start() == 0 or _mentions("json", request.texts)):
+        if start and (start.start() == 0 or _asks_for("json", request)):
             return load_json(answer[start.end() :].removesuffix("```"))
     except ValueError:
         pass
@@ -164,7 +175,7 @@ def _labelled(line: str) -> Part | None:
 
 def _line_part(name: str, value: str) -> Part:
     """A grade's brackets and gloss are set aside, as in `[[4]]` and `I (incorrect)`. `Paris (Texas)` has none."""
-    glossed = _GRADE.fullmatch(name) and not name.endswith(("answer", "result")) and _GLOSSED.fullmatch(value)
+    glossed = _GRADE.fullmatch(name) and not name.endswith(_OPEN_ENDED) and _GLOSSED.fullmatch(value)
     value = (glossed[1] if glossed else value.removesuffix(".")).casefold().removesuffix(".0")
     return Part(name, value, _is_grade(name, value))
 
@@ -196,6 +207,10 @@ def _is_left_open(part: Part, request: _Request) -> bool:
         not after.casefold().startswith(part.value[:_NEARBY]) or _OFFERS_A_CHOICE.search(before + after)
         for before, after in _mentions(f"{part.name}:", request.texts)
     )
+
+
+def _asks_for(words: str, request: _Request) -> bool:
+    return any(_TELLS_HOW_TO_REPLY.search(before) for before, _ in _mentions(words, request.texts))
 
 
 @lru_cache(maxsize=64)

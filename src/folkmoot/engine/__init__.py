@@ -3,6 +3,7 @@
 from folkmoot.engine.discussion import OPENING, Discussion, Step, StopRule
 from folkmoot.engine.expect import PROSE, Expect, an_answer
 from folkmoot.engine.forecast import Estimate, Forecast, forecast, size_in_tokens
+from folkmoot.engine.framing import as_data, headed, tagged
 from folkmoot.engine.hosting import Hosting
 from folkmoot.engine.job import Job, in_order, open_job
 from folkmoot.engine.method import Method, method
@@ -28,14 +29,17 @@ __all__ = [
     "StopRule",
     "Talk",
     "an_answer",
+    "as_data",
     "assistant",
     "digest",
     "forecast",
+    "headed",
     "in_order",
     "method",
     "open_job",
     "quote",
     "size_in_tokens",
+    "tagged",
     "take_seats",
     "user",
 ]

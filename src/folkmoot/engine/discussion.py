@@ -1,20 +1,22 @@
 """What a method works with."""
 
+import asyncio
 import random
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from msgspec import structs
 
 from folkmoot.core import Answer, Form, Message, Question, Reply, Verdict
+from folkmoot.engine.budget import OverBudgetError
 from folkmoot.engine.expect import Expect, an_answer, idle_tools
-from folkmoot.engine.haste import Enough, Haste
+from folkmoot.engine.haste import Enough, hastened
 from folkmoot.engine.prompt import Prompt, quote
+from folkmoot.engine.roll import Roll
 from folkmoot.engine.seat import Seat, take_seats
 from folkmoot.engine.sitting import Sitting, Speech, digest
-from folkmoot.engine.talk import Talk
+from folkmoot.engine.talk import Talk, as_it_stood
 from folkmoot.engine.verdicts import NoQuorumError, conclude
 
 OPENING = "opening"
@@ -40,7 +42,7 @@ class Discussion:
     _turn: int = 0
     _path: str = ""
     _settled: Mapping[str, Any] = field(default_factory=dict)
-    _guests: set[int] = field(default_factory=set)  # shared by all views
+    _roll: Roll = field(default_factory=Roll)
 
     @classmethod
     def begin(cls, question: Question, sitting: Sitting) -> "Discussion":
@@ -50,6 +52,11 @@ class Discussion:
     def seats(self) -> list[Seat]:
         """The members that have not failed, in the user's order."""
         return [seat for seat in self._seats if seat.index not in self._sitting.failures]
+
+    @property
+    def failed(self) -> list[Seat]:
+        """The members of the whole panel that have failed. They back nothing, but every share must count them."""
+        return [self._sitting.seats[seat] for seat in sorted(self._sitting.failures.keys() - self._roll.guests)]
 
     @property
     def transcript(self) -> Sequence[Reply]:
@@ -85,11 +92,17 @@ class Discussion:
         """Like `among`, but a seat that is repeated, or has new settings, becomes a member of its own."""
         return self.among(take_seats(seats, self._sitting.seats))
 
+    def sampling(self, seat: Seat, samples: int) -> "Discussion":
+        """Return a view whose seats are draws from one member. A verdict's confidence then says so."""
+        view = self.seating([seat] * samples)
+        self._roll.samples.update(seat.index for seat in view._seats)
+        return view
+
     def guest(self, like: Seat, role: str) -> Seat:
         """Return a new seat, named for its role, that can be asked but never counts in a verdict."""
         table = self._sitting.seats
         table.append(replace(like, index=len(table), name=f"{like.model.name} ({role})"))
-        self._guests.add(table[-1].index)
+        self._roll.guests.add(table[-1].index)
         return table[-1]
 
     def about(self, question: Question) -> "Discussion":
@@ -137,20 +150,22 @@ class Discussion:
         fields = {**params, **seat.params} if params else seat.params
         if self.question.chat:
             fields = {**fields, **(expect.params or idle_tools(self.question))}
-        return await self._sitting.fill(reply, Speech(seat, label, prompt, expect, fields, logprobs))
+        try:
+            return await self._sitting.fill(reply, Speech(seat, label, prompt, expect, fields, logprobs))
+        except (asyncio.CancelledError, OverBudgetError):
+            self._roll.cut_short.append(reply)
+            raise
 
     async def together(self, speak: Callable[[Seat], Awaitable[Reply]], *, enough: Enough | None = None) -> list[Reply]:
-        """Have every member speak at once. In `ask` and `serve`, slow ones are left out once there are `enough`."""
-        seats = self.seats
-        if not (enough and self._sitting.in_haste):
-            return await self.at_once(map(speak, seats))
-        quorum = self._sitting.needed_of(len(self._seats))
-        haste = Haste(speak, lambda heard: sum(not reply.error for reply in heard) >= quorum and enough(heard))
-        replies = await self.at_once(map(haste.hear, seats))
-        for seat in (seat for seat, reply in zip(seats, replies, strict=True) if reply is None):
-            charge = " The cost leaves out that call, which its provider may charge for." if seat.model.paid else ""
-            self.note(f"{seat.name} was not waited for, as it could no longer change the answer.{charge}")
-        return [reply for reply in replies if reply]
+        """Have every member speak at once. If the user will not wait for all, slow ones are left out after `enough`."""
+        if enough and self._sitting.in_haste:
+            quorum = self._sitting.needed_of(len(self._seats))
+
+            def settles(heard: list[Reply]) -> bool:
+                return sum(not reply.error for reply in heard) >= quorum and enough(heard)
+
+            speak = hastened(speak, settles, self._sitting)
+        return await self.at_once(map(speak, self.seats))
 
     async def at_once(self, work: Iterable[Awaitable[Result]], *, more_to_ask: bool = False) -> list[Result]:
         """Await pieces of work that do not depend on each other. With `more_to_ask`, the quorum can wait."""
@@ -169,9 +184,8 @@ class Discussion:
         `settled` is like `enough`, for a talk in which those who have yet to answer back nothing.
         """
         seats = self.seats
-        so_far = partial(Talk(self.question).at_worst, seats)
-        replies = await self.together(self.ask, enough=(lambda heard: settled(so_far(heard))) if settled else None)
-        return Talk(self.question, replies) if len(replies) == len(seats) else so_far(replies)
+        enough = (lambda heard: settled(Talk(self.question).at_worst(seats, heard))) if settled else None
+        return Talk(self.question, await self.together(self.ask, enough=enough))
 
     async def rounds(self, talk: Talk, step: Step, *, stop: StopRule, limit: int) -> None:
         """Add rounds to the talk until `stop` holds or `limit` of them have passed."""
@@ -228,12 +242,37 @@ class Discussion:
     ) -> Verdict:
         """Close the discussion. By default the winner is the plurality, and the confidence its share of backers."""
         talk = talk if isinstance(talk, Talk) else Talk(self.question, talk)
-        verdict = conclude(self.question, talk.without(self._guests), winner)
+        verdict = self._conclude(talk, winner, {seat.index for seat in self.failed})
         verdict.stop = stop or talk.stop or "decided"
         verdict.tie |= tie
         verdict.details = dict(details or {})
         if confidence is not None:
             verdict.confidence, verdict.confidence_kind = confidence, confidence_kind
+        return verdict
+
+    def best_so_far(self, needed: int) -> Verdict:
+        """Close a discussion that was broken off, if `needed` members have answered."""
+        roll = self._roll
+        finished = (reply for reply in self.transcript if all(reply is not cut for cut in roll.cut_short))
+        talk = Talk.replayed(self.question, finished).without(roll.guests)
+        cut_short = {reply.seat for reply in roll.cut_short} - roll.guests
+        heard = {reply.seat for reply in self.transcript}
+        # Members whose turn had yet to come count too. Samples that were never drawn do not.
+        counted = cut_short | heard if roll.samples else set(range(len(self._sitting.seats)))
+        verdict = Verdict(status="no_answer")
+        if len(talk.latest) >= needed:
+            verdict = self._conclude(as_it_stood(talk, roll.cut_short), None, counted - roll.guests)
+        verdict.details = {"silent": [self._sitting.seats[seat].name for seat in sorted(cut_short - heard)]}
+        return verdict
+
+    def _conclude(self, talk: Talk, winner: Reply | Answer | None, counted: set[int]) -> Verdict:
+        """`counted` are seats that count even if they are not in the talk."""
+        talk = talk.without(self._roll.guests)
+        absent: dict[int, Reply | None] = dict.fromkeys(counted - talk.latest.keys())
+        absent |= {reply.seat: reply for reply in self.transcript if reply.seat in absent and reply.answer is not None}
+        verdict = conclude(self.question, talk, winner, absent)
+        if talk.latest and talk.latest.keys() <= self._roll.samples:
+            verdict.confidence_kind = "samples"
         return verdict
 
     def _expected_answer(self, opening: bool) -> Expect:

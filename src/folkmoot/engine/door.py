@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from folkmoot.core import Completion, Model, ModelError, Request, Usage
 from folkmoot.core.text import well_formed
 from folkmoot.engine.budget import Allowance, Budget, BudgetWithin
-from folkmoot.engine.haste import LEFT_BEHIND
 from folkmoot.engine.retries import Health, Outage
 from folkmoot.engine.seat import Seat
 from folkmoot.engine.wait import LeftOutError, Wait
@@ -135,12 +134,7 @@ class LiveDoor:
                     raise
                 call.wait.retry = f"retrying, attempt {attempts + 1}: {error}"
                 call.wait.tell()
-                try:
-                    await asyncio.sleep(pause)
-                except asyncio.CancelledError as stop:
-                    if LEFT_BEHIND in stop.args:  # it is failing, and must not pass for slow
-                        raise error from None
-                    raise
+                await asyncio.sleep(pause)
             else:
                 health.answered(began)
                 return completion
@@ -167,11 +161,6 @@ class LiveDoor:
             unrecorded = error.cost_usd or (worst if error.billed else 0.0)
             if isinstance(error, LeftOutError):
                 self._budget.write_off(unrecorded)
-            raise
-        except asyncio.CancelledError as stop:
-            if LEFT_BEHIND in stop.args and model.paid:  # the usual cost is that of the quick members
-                unrecorded = worst
-                self._budget.write_off(worst)
             raise
         else:
             cost, unrecorded = (0.0, worst) if completion.cost_usd is None else (completion.cost_usd, 0.0)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from folkmoot.answers import ending, how_to_end, read_answer
+from folkmoot.answers import ending, how_to_end, read_answer, same_answer
+from folkmoot.answers.parts import in_asked_form, parts_of
 from folkmoot.answers.structured import read_calls, read_json, schema_of
-from folkmoot.core import Chat, Ending, Form, Question
+from folkmoot.core import Answer, Chat, Ending, Form, Question
 
 _TO_THE_USER = "Write your whole reply to the user, who sees nothing else, so mention no other member or draft."
 _SHORT_ANSWER = (
@@ -39,7 +40,18 @@ PROSE = Expect(lambda text: text.strip() or None)
 def an_answer(form: Form) -> Expect:
     if isinstance(form, Question) and form.chat:
         return _a_chat_reply(form, form.chat)
-    return Expect(partial(read_answer, form), how_to_end(form), ending(form), states_answer=True)
+    return Expect(_reader(form), how_to_end(form), ending(form), states_answer=True)
+
+
+def _reader(form: Form) -> Callable[[str], Answer | None]:
+    return partial(_read_text if form.answer_type == "text" else read_answer, form)
+
+
+def _read_text(form: Form, reply: str) -> Answer | None:
+    """`GRADE: I`, which the question asked for, outranks the `Final answer: It is wrong` that we asked for."""
+    answer = read_answer(form, reply)
+    asked = None if parts_of(form, answer) else in_asked_form(form, reply)
+    return answer if asked is None or (answer is not None and same_answer(form, answer, asked)) else asked
 
 
 def _a_chat_reply(question: Question, chat: Chat) -> Expect:
@@ -55,9 +67,7 @@ def _a_chat_reply(question: Question, chat: Chat) -> Expect:
         wanted = f"JSON that fits this schema: {json.dumps(schema, ensure_ascii=False)}" if schema else "a JSON object."
         return Expect(partial(read_json, chat), f"Reply with nothing but {wanted}{tools}", None, True, params, calls)
     close = _SHORT_ANSWER if question.answer_type == "text" else how_to_end(question)
-    return Expect(
-        partial(read_answer, question), f"{_TO_THE_USER} {close}{tools}", ending(question), True, params, calls
-    )
+    return Expect(_reader(question), f"{_TO_THE_USER} {close}{tools}", ending(question), True, params, calls)
 
 
 def idle_tools(question: Question) -> dict[str, Any]:

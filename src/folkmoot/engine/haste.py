@@ -2,49 +2,38 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from folkmoot.core import Reply
 from folkmoot.engine.seat import Seat
+from folkmoot.engine.sitting import Sitting
 
-LEFT_BEHIND = "left behind"  # the message with which its call is cancelled
+_WHY = "It was not waited for, as it could no longer change the answer."
 _LEAST_GRACE_SECONDS = 0.25
 
 Enough: TypeAlias = Callable[[list[Reply]], bool]
 """Says whether the replies so far settle the matter, whatever the other members say."""
+Speak: TypeAlias = Callable[[Seat], Awaitable[Reply]]
 
 
-class Haste:
-    """Once there are enough replies, the rest get as long again, since they still bear on confidence and dissent."""
+def hastened(speak: Speak, enough: Enough, sitting: Sitting) -> Speak:
+    """Once there are enough replies, the rest get as long again, and are then left out like members that failed."""
+    loop = asyncio.get_running_loop()
+    began, heard, speaking = loop.time(), list[Reply](), set[int]()
 
-    def __init__(self, speak: Callable[[Seat], Awaitable[Reply]], enough: Enough) -> None:
-        self._speak, self._enough = speak, enough
-        self._loop = asyncio.get_running_loop()
-        self._began = self._loop.time()
-        self._heard: list[Reply] = []
-        self._speaking: set[asyncio.Task[Any]] = set()
-        self._timer: asyncio.TimerHandle | None = None
-        self._is_over = False
+    def leave_behind() -> None:
+        for seat in speaking:
+            sitting.leave_out(seat, _WHY)
 
-    async def hear(self, seat: Seat) -> Reply | None:
-        """Return None for a member that was left behind. Each seat needs a task of its own."""
-        task = asyncio.current_task()
-        assert task
-        self._speaking.add(task)
+    async def hear(seat: Seat) -> Reply:
+        speaking.add(seat.index)
         try:
-            reply = await self._speak(seat)
-        except asyncio.CancelledError:
-            if not self._is_over or task.uncancel():
-                raise
-            return None
+            reply = await speak(seat)
         finally:
-            self._speaking.remove(task)
-        self._heard.append(reply)
-        if self._timer is None and self._enough(self._heard):
-            self._timer = self._loop.call_later(max(self._loop.time() - self._began, _LEAST_GRACE_SECONDS), self._end)
+            speaking.remove(seat.index)
+        heard.append(reply)
+        if enough(heard):
+            loop.call_later(max(loop.time() - began, _LEAST_GRACE_SECONDS), leave_behind)
         return reply
 
-    def _end(self) -> None:
-        self._is_over = True
-        for task in self._speaking:
-            task.cancel(LEFT_BEHIND)
+    return hear

@@ -21,7 +21,6 @@ from folkmoot.engine.door import Door, LiveDoor
 from folkmoot.engine.hosting import Hosting
 from folkmoot.engine.seat import Seat
 from folkmoot.engine.sitting import Sitting, digest
-from folkmoot.engine.talk import Talk
 from folkmoot.engine.verdicts import NoQuorumError, account
 from folkmoot.models import connections
 from folkmoot.store import FreshStore, Run, Store
@@ -72,28 +71,17 @@ class Job:
             verdict = Verdict(status="failed", stop="too few members left")
         except OverBudgetError as error:
             discussion.note(str(error))
-            verdict = _best_so_far(discussion, sitting.needed_of(len(seats)))
+            verdict = discussion.best_so_far(sitting.needed_of(len(seats)))
             verdict.status, verdict.stop = "over_budget", "budget"
         except TimeoutError:
             if not clock.expired():
                 raise
             discussion.note(f"The deadline of {self.deadline:g} s ended the talk. This is the best verdict so far.")
-            verdict = _best_so_far(discussion, 1)
+            verdict = discussion.best_so_far(1)
             verdict.stop = "deadline"
         account(verdict, question, sitting)
         verdict.id, verdict.question, verdict.seconds = question.id, question.text, time.perf_counter() - began
         return verdict
-
-
-def _best_so_far(d: Discussion, needed: int) -> Verdict:
-    """Close a discussion that was broken off. Members who have not answered yet back nothing."""
-    talk = Talk(d.question, d.transcript)
-    if len(talk.latest) < needed:
-        return Verdict(status="no_answer")
-    verdict = d.verdict(talk)
-    if verdict.confidence:
-        verdict.confidence *= min(1, len(talk.latest) / len(d.seats))
-    return verdict
 
 
 @asynccontextmanager

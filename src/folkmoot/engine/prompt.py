@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from folkmoot.answers import list_choices, show_answer
 from folkmoot.core import Form, Message, Question, Reply
+from folkmoot.engine.framing import headed, looks_like_frame, tagged
 from folkmoot.models.dialect import alternating, prompt_text
 
 _REASON_FIRST = "Think it through briefly, step by step."
@@ -39,6 +42,8 @@ class Prompt:
             first_close, talk, first = self.close, [], _opening(question, self.close)
         if question.chat:  # what a person wrote stays as written: it may be a text to translate
             first, system = _state(question), [*system, first_close]
+        if talk and not first_close and looks_like_frame(_state(structs.replace(question, context=""))):
+            first = tagged("question", first)  # as one that speaks of "Candidate 1:" must not join a ballot
         turns += [{"role": "user", "content": list(question.images)}, user(first), *question.tool_turns, *talk]
         return _alternate([{"role": "system", "content": _paragraphs(*system)}, *turns])
 
@@ -62,7 +67,7 @@ def assistant(text: str) -> Message:
 
 def addressed(quotes: Sequence[str], task: str, close: str = "") -> Message:
     """Return the message that shows a member its peers' replies and says what to do."""
-    return user(_paragraphs(*(f"Member {number}:\n{text}" for number, text in enumerate(quotes, 1)), task, close))
+    return user(_paragraphs(*(headed(f"Member {number}", text) for number, text in enumerate(quotes, 1)), task, close))
 
 
 def quote(form: Form, reply: Reply, captions: Mapping[int, str] | None = None) -> str:
@@ -92,7 +97,7 @@ def _state(question: Question, rules: str = "") -> str:
     """Write the question out, with what the rows of a table share ahead of what they do not."""
     choices = list_choices(question) if question.choices or question.fields else ""
     shared_choices = bool(rules or question.named or question.fields)
-    context = question.context and f"<context>\n{question.context}\n</context>"
+    context = question.context and tagged("context", question.context)
     if shared_choices:
         return _paragraphs(question.instruction, choices, rules, context, question.text)
     return _paragraphs(question.instruction, context, question.text, choices)

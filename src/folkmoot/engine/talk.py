@@ -1,6 +1,6 @@
 """Where the members stand, round by round."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from folkmoot import tally
 from folkmoot.answers import is_long, same_answer
@@ -23,6 +23,15 @@ class Talk:
     def of(cls, form: Form, rounds: Iterable[dict[int, Reply]]) -> "Talk":
         talk = cls(form)
         talk.rounds = list(rounds)
+        return talk
+
+    @classmethod
+    def replayed(cls, form: Form, transcript: Iterable[Reply]) -> "Talk":
+        talk = cls(form)
+        for reply in sorted(transcript, key=lambda reply: reply.round):
+            while talk.round < reply.round:
+                talk.begin_round()
+            talk.add([reply])
         return talk
 
     def begin_round(self) -> None:
@@ -92,3 +101,17 @@ class Talk:
     def is_long(self) -> bool:
         """Whether some answer is too long to be compared with another word for word."""
         return any(r.answer is not None and is_long(self.form, r.answer) for r in self.latest.values())
+
+
+def as_it_stood(talk: Talk, cut_short: Sequence[Reply]) -> Talk:
+    """Return what counts of a talk that was broken off.
+
+    Members whose answers were cut short are out of it, as if they had failed. Unless most are then left, the round
+    before stands instead, without those who were heard to move since.
+    """
+    unheard = [reply for reply in cut_short if reply.states_answer and reply.seat in talk.latest]
+    heard = talk.without({reply.seat for reply in unheard})
+    if not unheard or 2 * len(heard.latest) > len(talk.latest):
+        return heard
+    before = Talk.of(talk.form, talk.rounds[: max(1, *(reply.round for reply in unheard))])
+    return before.without({seat for seat, reply in before.latest.items() if seat not in talk.holders(reply.answer)})

@@ -1,39 +1,54 @@
 """From what was said to a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+from folkmoot import tally
 from folkmoot.answers import choice_text, same_answer, show_answer
+from folkmoot.answers.parts import in_asked_form, parts_of
 from folkmoot.core import Answer, Change, Dissent, FieldVerdict, Form, Reply, Verdict
+from folkmoot.core.verdict import dollars
 from folkmoot.engine.sitting import Sitting
 from folkmoot.engine.talk import Talk
+
+# Stop rules look at the members that are left, so their names would claim too much once one has failed.
+_STOPS_OF_THOSE_LEFT = {
+    "unanimous": "those left agree",
+    **dict.fromkeys(("majority", "supermajority", "hybrid", "consensus"), "enough of those left agree"),
+}
 
 
 class NoQuorumError(Exception):
     """Too many members have failed for the rest to decide."""
 
 
-def conclude(form: Form, talk: Talk, winner: Reply | Answer | None) -> Verdict:
-    """Return the answer, its backing and the dissent. A winner with no answer leaves it to the plurality."""
+def conclude(form: Form, talk: Talk, winner: Reply | Answer | None, absent: Mapping[int, Reply | None]) -> Verdict:
+    """Return the answer, its backing and the dissent. A winner with no answer leaves it to the plurality.
+
+    `absent` has the last answer, if any, of each seat that counts but is not in the talk. It backs nothing, so that
+    no failure makes a verdict look surer, and where that answer differs it is still dissent.
+    """
     chosen = winner.answer if isinstance(winner, Reply) else winner
     answer = talk.lead.answer if chosen is None else chosen
     if answer is None:
         return Verdict(status="no_answer", reply=next((reply.text for reply in talk.latest.values()), ""))
+    members = max(len(talk.latest) + len(absent), 1)
     verdict = Verdict(answer=answer, choice=choice_text(form, answer), confidence=0.0)
     verdict.reply = f"Final answer: {show_answer(form, answer)}"
-    for camp in talk.camps:
-        replies = [talk.latest[seat] for seat in camp.seats]
-        if same_answer(form, camp.answer, answer):
-            verdict.reply, verdict.confidence = replies[0].text, len(replies) / len(talk.latest)
-        else:
-            members = [reply.member for reply in replies]
-            verdict.dissent.append(Dissent(camp.answer, members, replies[0].text, choice_text(form, camp.answer)))
+    said = talk.latest | {seat: reply for seat, reply in absent.items() if reply}
+    for camp in tally.camps(form, [{seat: reply.answer for seat, reply in said.items()}]) if absent else talk.camps:
+        replies = [said[seat] for seat in camp.seats]
+        if not same_answer(form, camp.answer, answer):
+            names = [reply.member for reply in replies]
+            verdict.dissent.append(Dissent(camp.answer, names, replies[0].text, choice_text(form, camp.answer)))
+        elif backers := [reply for reply in replies if reply.seat not in absent]:
+            verdict.reply, verdict.confidence = _spokesman(form, backers).text, len(backers) / members
     if chosen is None:
-        verdict.confidence, verdict.tie = talk.lead.share, talk.lead.tie
+        verdict.confidence, verdict.tie = _backers(talk, talk.lead) / members, talk.lead.tie
     elif isinstance(winner, Reply):
         verdict.reply = winner.text
     if isinstance(answer, dict):
-        verdict.fields = {f.name: _field_verdict(f, f.name, answer.get(f.name), talk) for f in form.fields}
+        verdict.fields = {f.name: _field_verdict(f, f.name, answer.get(f.name), talk, members) for f in form.fields}
     return verdict
 
 
@@ -43,26 +58,47 @@ def account(verdict: Verdict, form: Form, sitting: Sitting) -> None:
     verdict.add_all(sitting.transcript)
     verdict.model_seconds = sitting.clock.seconds
     verdict.failures = {sitting.seats[seat].name: reason for seat, reason in sorted(sitting.failures.items())}
-    verdict.notes = sorted(sitting.notes)
+    if verdict.failures:
+        verdict.stop = _STOPS_OF_THOSE_LEFT.get(verdict.stop, verdict.stop)
+    verdict.notes = sorted([*sitting.notes, *_dropped_costs(sitting.transcript)])
     stated = sorted(
         (r for r in sitting.transcript if r.states_answer and not r.error), key=lambda r: (*_moment(r), r.seat)
     )
     verdict.rounds = max((reply.round for reply in stated or sitting.transcript), default=0)
     verdict.answers = [{r.member: r.answer for r in stated if r.round == n} for n in range(verdict.rounds + 1)]
-    verdict.changes = _changes(form, stated)
+    verdict.changes = find_changes(form, stated)
 
 
-def _field_verdict(form: Form, name: str, answer: Answer | None, talk: Talk) -> FieldVerdict:
+def _dropped_costs(transcript: Sequence[Reply]) -> list[str]:
+    """A call that was dropped makes the total unknown, so say what is known of it."""
+    dropped = ", ".join(dict.fromkeys(r.member for r in transcript if r.error and r.cost_usd is None))
+    if not dropped:
+        return []
+    known = dollars(sum(reply.cost_usd or 0 for reply in transcript))
+    return [f"The cost is at least {known}. The provider of {dropped} may charge for a call that was dropped."]
+
+
+def _spokesman(form: Form, backers: Sequence[Reply]) -> Reply:
+    """A program that asked for `GRADE: I` cannot read a bare `I`."""
+    in_form = (reply for reply in backers if parts_of(form, reply.answer) or in_asked_form(form, reply.text))
+    return next(in_form, backers[0]) if form.answer_type == "text" else backers[0]
+
+
+def _backers(talk: Talk, lead: tally.Lead) -> int:
+    return round(lead.share * len(talk.latest))
+
+
+def _field_verdict(form: Form, name: str, answer: Answer | None, talk: Talk, members: int) -> FieldVerdict:
     if answer is None:
         return FieldVerdict(None, None)
     lead = talk.lead.fields.get(name)
     if lead and lead.answer == answer:
-        return FieldVerdict(answer, lead.share)
+        return FieldVerdict(answer, _backers(talk, lead) / members)
     held = [reply.answer.get(name) for reply in talk.latest.values() if isinstance(reply.answer, dict)]
-    return FieldVerdict(answer, sum(_same(form, answer, other) for other in held) / max(len(talk.latest), 1))
+    return FieldVerdict(answer, sum(_same(form, answer, other) for other in held) / members)
 
 
-def _changes(form: Form, stated: Sequence[Reply]) -> list[Change]:
+def find_changes(form: Form, stated: Sequence[Reply]) -> list[Change]:
     changes = []
     held: dict[str, Answer | None] = {}
     for _, group in groupby(stated, _moment):

@@ -25,7 +25,7 @@ async def adaptive(
     from folkmoot.fitting.sampling import stopping_table
 
     stops, member = stopping_table(samples, price), d.seats[0]
-    d = d.seating([replace(member, params={"temperature": temperature, **member.params})] * samples)
+    d = d.sampling(replace(member, params={"temperature": temperature, **member.params}), samples)
     seats, talk, drawn = d.seats, Talk(d.question), 0
     while True:
         leader, rival = _standing(talk)

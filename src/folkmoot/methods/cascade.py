@@ -38,6 +38,7 @@ async def cascade(d: Discussion, *, agree: Agree = 2, threshold: Threshold = Non
         if _backers(talk) >= agree:
             return d.verdict(talk, talk.camps[0].answer, stop="enough members agree")
         if threshold and (sure := _sureness(d, replies[0])) >= threshold:
+            sure *= len(talk.latest) / (len(talk.latest) + len(d.failed))
             return d.verdict(talk, replies[0], confidence=sure, confidence_kind="token probability", stop="sure enough")
     readable = [reply for reply in talk.latest.values() if reply.answer is not None]
     return d.verdict(talk, readable[-1] if readable else None, stop="last member")

@@ -43,7 +43,7 @@ async def pool(d: Discussion, *, weights: WeightsOption = (), average: Average =
     pooled = combine(list(beliefs.values()), [weight[seat] for seat in beliefs])
     best = [answer for answer, share in pooled.items() if math.isclose(share, max(pooled.values()))]
     winner = next((camp.answer for camp in talk.camps if camp.answer in best), best[0])
-    readable = sum(weight[seat] for seat in beliefs) / sum(weight[seat] for seat in talk.latest)
+    readable = sum(weight[seat] for seat in beliefs) / sum(weight.values())
     sure, details = max(pooled.values()) * readable, {"probabilities": pooled}
     return d.verdict(
         talk, winner, confidence=sure, confidence_kind="pooled probability", tie=len(best) > 1, details=details

@@ -5,9 +5,10 @@ from textwrap import indent
 
 from msgspec import to_builtins
 
-from folkmoot.answers.findings import read_checks, read_findings
-from folkmoot.core import Ending, InputError, Verdict
-from folkmoot.engine import Discussion, Expect, method
+from folkmoot.answers.findings import Check, read_checks, read_findings
+from folkmoot.core import Ending, InputError, Reply, Verdict
+from folkmoot.engine import Discussion, Expect, Seat, as_data, method
+from folkmoot.parts.polls import own_orders
 from folkmoot.tally.findings import Finding, merge, pool
 
 _REVIEW = "Review this with care, and list your findings, the most important first."
@@ -37,22 +38,34 @@ async def review(d: Discussion) -> Verdict:
     if not found:
         return d.verdict([])
     findings = pool(found)
-    d.dice("findings").shuffle(findings)
-    checks = {}
-    if any(len(finding.found_by) < len(d.seats) for finding in findings):
-        task = "\n\n".join([*(f"Finding {n}: {finding.text}" for n, finding in enumerate(findings, 1)), _CHECK])
-        check = d.within("round 1", round=1)
-        replies = await d.together(lambda seat: check.ask(seat, task, step="check", expect=_checks(len(findings))))
-        checks = {reply.member: reply.value for reply in replies if reply.value}
-        if unread := [reply.member for reply in replies if not (reply.value or reply.error)]:
-            d.note(f"The checks of {', '.join(unread)} could not be read, so they back only their own findings.")
-    findings = merge(findings, checks)
-    backing = [len(finding.backers) for finding in findings] or [len(found)]
+    is_disputed = any(len(finding.found_by) < len(d.seats) for finding in findings)
+    checks = await _check(d.within("round 1", round=1), findings) if is_disputed else {}
+    findings = merge(findings, checks, absent=len(d.failed))
+    present = {seat.name for seat in d.seats}  # one that failed might have taken its finding back
+    backing = [len(present.intersection(finding.backers)) for finding in findings] or [len(found)]
     text = _write(findings, len(reviews))
     verdict = d.verdict([], text, stop="findings checked" if checks else "findings unchecked")
     verdict.reply, verdict.details = text, {"findings": to_builtins(findings)}
     verdict.confidence, verdict.confidence_kind = sum(backing) / len(backing) / len(reviews), "backing"
     return verdict
+
+
+async def _check(d: Discussion, findings: Sequence[Finding]) -> dict[str, dict[int, Check]]:
+    """Return each member's checks. It sees the findings in an order of its own, and they come back in ours."""
+    orders, expect = own_orders(d, len(findings)), _checks(len(findings))
+
+    async def check(seat: Seat) -> Reply:
+        shown = (f"Finding {n}: {as_data(findings[index].text)}" for n, index in enumerate(orders[seat.index], 1))
+        return await d.ask(seat, "\n\n".join([*shown, _CHECK]), step="check", expect=expect)
+
+    def renumbered(reply: Reply) -> dict[int, Check]:
+        ours = [0, *(index + 1 for index in orders[reply.seat])]
+        return {ours[number]: made._replace(repeats=ours[made.repeats]) for number, made in reply.value.items()}
+
+    replies = await d.together(check)
+    if unread := [reply.member for reply in replies if not (reply.value or reply.error)]:
+        d.note(f"The checks of {', '.join(unread)} could not be read, so they back only their own findings.")
+    return {reply.member: renumbered(reply) for reply in replies if reply.value}
 
 
 def _checks(findings: int) -> Expect:

@@ -24,7 +24,7 @@ async def self_consistency(
     Stopping once the leader cannot be caught is folkmoot's.
     """
     member = d.seats[0]
-    d = d.seating([replace(member, params={"temperature": temperature, **member.params})] * samples)
+    d = d.sampling(replace(member, params={"temperature": temperature, **member.params}), samples)
     waiting, talk = d.seats, Talk(d.question)
     while waiting and (needed := _could_settle(talk, len(waiting))):
         talk.add((await d.among(waiting[:needed]).open()).latest.values())

@@ -17,7 +17,10 @@ async def ballot(d: Discussion, talk: Talk | Iterable[Reply], kind: str = "simpl
     A lone answer wins with no call, and a tie goes to the tie rule. `verdict.details["ballot"]` has the count.
     """
     talk = talk if isinstance(talk, Talk) else Talk(d.question, talk)
-    camps = talk.camps
+    return await ballot_among(d, talk, talk.camps, kind, own=own)
+
+
+async def ballot_among(d: Discussion, talk: Talk, camps: Sequence[Camp], kind: str, *, own: bool) -> Verdict:
     if len(camps) < 2:
         return d.verdict(talk)
     barred = None if own else {seat: index for index, camp in enumerate(camps) for seat in camp.seats}
@@ -43,7 +46,11 @@ def describe(result: Poll) -> dict[str, Any]:
     """Return a poll as plain values. Lists of points follow the order of the candidates."""
     places = range(len(result.counted.scores))
     votes = [
-        {"seat": seat, "points": None if vote is None else [vote.get(place, 0) for place in places]}
+        {
+            "seat": seat,
+            "order": result.orders[seat],
+            "points": None if vote is None else [vote.get(place, 0) for place in places],
+        }
         for seat, vote in result.votes.items()
     ]
     return {"votes": votes, "scores": result.counted.scores, "leaders": result.counted.leaders}

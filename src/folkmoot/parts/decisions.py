@@ -7,12 +7,13 @@ from typing import TypeAlias
 
 from msgspec import structs
 
+from folkmoot import tally
 from folkmoot.answers import read_answer
 from folkmoot.core import Answer, InputError, Reply, Verdict
-from folkmoot.engine import Catalog, Discussion, Talk, an_answer
+from folkmoot.engine import Catalog, Discussion, Talk, an_answer, headed
 from folkmoot.parts import critiques
 from folkmoot.parts.awaiting import settled
-from folkmoot.parts.ballots import at_ballot, ballot
+from folkmoot.parts.ballots import at_ballot, ballot, ballot_among
 from folkmoot.parts.moderators import presiding
 from folkmoot.parts.stops import unanimous
 from folkmoot.parts.styles import synthesize
@@ -45,8 +46,8 @@ async def decide(d: Discussion, talk: Talk, decision: Decision) -> Verdict:
 @DECISIONS.add
 async def plurality(d: Discussion, talk: Talk) -> Verdict:
     """The answer with most backers. Long texts seldom match, so without a majority they go to a ballot."""
-    if talk.is_long and talk.lead.share <= 0.5 and len(talk.camps) > 2:
-        return await ballot(d, talk, own=False)
+    if talk.is_long and talk.lead.share <= 0.5 and len(camps := tally.contenders(talk.form, talk.camps)) > 2:
+        return await ballot_among(d, talk, camps, "simple", own=False)
     return d.verdict(talk)
 
 
@@ -112,7 +113,8 @@ async def aggregate(d: Discussion, talk: Talk) -> Verdict:
         for seat in talk.latest
         if (about := [parts[seat] for parts in split if seat in parts])
     }
-    general = [f"A critic's remarks:\n{c.text}" for c, parts in zip(last, split, strict=True) if not parts]
+    general = [headed("A critic's remarks", c.text) for c, parts in zip(last, split, strict=True) if not parts]
+    d.dice("remarks").shuffle(general)
     return await _ruling(d, talk, "chair", "\n\n".join([*general, _SETTLE]), list(talk.latest.values()), captions)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from folkmoot.answers import read_approval, read_pick, read_points, read_ranking
 from folkmoot.core import Ending, Message, Reply, unknown
-from folkmoot.engine import Discussion, Expect, Seat
+from folkmoot.engine import Discussion, Expect, Seat, headed
 from folkmoot.tally.ballots import MOST_RANKED, Count, approvals, borda, count
 
 POINTS = 10
@@ -27,7 +27,8 @@ class Kind:
 class Poll(NamedTuple):
     counted: Count
     votes: dict[int, dict[int, int] | None]  # by seat, the points for each candidate; None for a spoilt ballot
-    share: float  # the leader's part of the most that it could have got
+    share: float  # the leader's part of the most that it could have got, had nobody failed
+    orders: dict[int, list[int]]  # by seat, the candidates as it was shown them
 
     @property
     def is_void(self) -> bool:
@@ -46,7 +47,7 @@ async def poll(
     dearest: int | None = None,
     to_decide: bool = False,
 ) -> Poll:
-    """Have every member vote on the candidates, shuffled.
+    """Have every member vote on the candidates, each in an order of its own.
 
     `barred` gives, by seat, the one that it is not shown. `dearest` is one whose win leads to further calls.
     `to_decide` says that only the winner matters.
@@ -55,12 +56,14 @@ async def poll(
         raise unknown("kind of ballot", kind, KINDS)
     rules, members = KINDS[kind], max(len(d.seats), len(candidates))
     votes: dict[int, dict[int, int] | None] = {}
+    orders = {
+        seat: [index for index in order if index != (barred or {}).get(seat)]
+        for seat, order in own_orders(d, len(candidates)).items()
+    }
 
     async def vote(seat: Seat) -> Reply:
-        order = [index for index in range(len(candidates)) if index != (barred or {}).get(seat.index)]
-        # Voters with the same candidates share one numbering, so that their ballots can be read side by side.
-        d.dice(*order).shuffle(order)
-        shown = (f"Candidate {number}:\n{candidates[index]}" for number, index in enumerate(order, 1))
+        order = orders[seat.index]
+        shown = (headed(f"Candidate {number}", candidates[index]) for number, index in enumerate(order, 1))
         task = "\n\n".join([*filter(None, [preface]), *shown, "Which candidate answers the question best?"])
         ending = Ending(rules.marker, rules.grammar(len(order)))
         dear = "" if dearest is None else f"{rules.marker}: {order.index(dearest) + 1}"
@@ -75,11 +78,25 @@ async def poll(
         first, second, *_ = sorted(count(filter(None, votes.values()), len(candidates)).scores, reverse=True)
         return first - second > rules.most(members) * (voters - len(heard))
 
-    voters = len(d.seats)
-    unheard = voters - len(await d.together(vote, enough=is_won if to_decide else None))
+    voters, failed_before = len(d.seats), len(d.failed)
+    await d.together(vote, enough=is_won if to_decide else None)
     counted = count(filter(None, votes.values()), len(candidates))
-    share = max(counted.scores) / (rules.most(members) * max(len(votes) + unheard, 1))
-    return Poll(counted, dict(sorted(votes.items())), share)
+    share = max(counted.scores) / (rules.most(members) * max(voters + failed_before, 1))
+    return Poll(counted, dict(sorted(votes.items())), share, orders)
+
+
+def own_orders(d: Discussion, items: int) -> dict[int, list[int]]:
+    """Return, by seat, the order in which to show some items.
+
+    A shuffled order is rotated from one member to the next, so that the items take turns in each place. A liking for
+    the first place then cancels out, where independent shuffles would leave that to luck.
+    """
+    orders = {}
+    for place, seat in enumerate(sorted(seat.index for seat in d.seats)):
+        cycle, shift = divmod(place, items)
+        order = d.dice("order", cycle).sample(range(items), items)
+        orders[seat] = order[shift:] + order[:shift]
+    return orders
 
 
 def _one_of(n: int) -> str:

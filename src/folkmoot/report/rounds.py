@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from folkmoot.answers import choice_text, same_answer
 from folkmoot.core import Answer, Change, Form, Reply
 from folkmoot.core.account import SWAPPED, count, is_member, shown, step_title
-from folkmoot.engine.verdicts import _changes
+from folkmoot.engine.verdicts import find_changes
 from folkmoot.panel.swap import mirror_of
 from folkmoot.store.records import Compared
 
@@ -92,7 +92,7 @@ class Rounds:
             key: sorted(groups[key], key=lambda card: (card.reply.turn, card.reply.seat))
             for key in sorted(groups, key=lambda key: key[:2])
         }
-        self._changes = {swapped: self._find_changes(cards, swapped) for swapped in {False, self._is_judged_twice}}
+        self.find_changes = {swapped: self._find_changes(cards, swapped) for swapped in {False, self._is_judged_twice}}
 
     def drawn(self) -> list[dict[str, Any]]:
         return [
@@ -118,7 +118,7 @@ class Rounds:
             chips = [self._chip(cards[member]) if member in cards else None for member in rows]
             columns.append({"title": title, "chips": chips, "links": links})
             spoken.update(member for member, card in cards.items() if card.state == "done")
-        changes = self._changes[False].values()
+        changes = self.find_changes[False].values()
         moves = [f"{self._names[c.member]} moved to {shown(c.after)[:40]} in round {c.round}." for c in changes]
         return {
             "names": [self._names[member] for member in rows],
@@ -139,10 +139,10 @@ class Rounds:
             if card.state == "done" and card.reply.states_answer and not card.reply.error and card.is_swapped == swapped
         ]
         stated.sort(key=lambda reply: (reply.round, reply.turn, reply.seat))
-        return {(c.member, c.round, repr(c.after)): c for c in _changes(_AS_WRITTEN, stated)}
+        return {(c.member, c.round, repr(c.after)): c for c in find_changes(_AS_WRITTEN, stated)}
 
     def _change(self, card: Card) -> Change | None:
-        changes, reply = self._changes[card.is_swapped], card.reply
+        changes, reply = self.find_changes[card.is_swapped], card.reply
         if not changes or card.state != "done" or reply.error or not reply.states_answer:
             return None
         return changes.get((reply.member, reply.round, repr(self._camps.first(self._answer(card)))))

@@ -25,6 +25,7 @@ _IGNORED = frozenset(
 _OFF: dict[str, object] = {"n": 1, "logprobs": False, "top_logprobs": 0, "logit_bias": {}, "modalities": ["text"]}
 
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
+Effort = Annotated[str, Meta(pattern=r"^[a-z]{1,16}\Z")]
 Cap = Annotated[int, Meta(ge=1)]
 
 
@@ -54,6 +55,16 @@ class StreamOptions(Struct):
     include_usage: bool | None = None
 
 
+class Reasoning(Struct, forbid_unknown_fields=True):
+    """How OpenRouter's clients and those of the Responses API write `reasoning_effort`."""
+
+    effort: Effort | None = None
+    enabled: bool | None = None
+    # These say how much of a model's thinking to return, and none is.
+    summary: str | None = None
+    exclude: bool | None = None
+
+
 class Extras(Struct, forbid_unknown_fields=True):
     """The request's `folkmoot` field."""
 
@@ -78,7 +89,8 @@ class ChatRequest(Struct):
     top_p: Annotated[float, Meta(ge=0, le=1)] | None = None
     frequency_penalty: Penalty | None = None
     presence_penalty: Penalty | None = None
-    reasoning_effort: Annotated[str, Meta(pattern=r"^[a-z]{1,16}\Z")] | None = None
+    reasoning_effort: Effort | None = None
+    reasoning: Reasoning = field(default_factory=Reasoning)
     verbosity: Literal["low", "medium", "high"] | None = None
     tools: list[Tool] = []
     tool_choice: Literal["none", "auto", "required"] | Tool | None = None
@@ -89,6 +101,8 @@ class ChatRequest(Struct):
     def params(self) -> dict[str, Any]:
         """Return the request fields that go on to the members."""
         given = {name: getattr(self, name) for name in _SAMPLING}
+        effort = "none" if self.reasoning.enabled is False else self.reasoning.effort
+        given["reasoning_effort"] = self.reasoning_effort or effort
         given["max_tokens"] = self.max_completion_tokens or self.max_tokens
         return {name: value for name, value in given.items() if value is not None}
 

@@ -28,6 +28,7 @@ QUEUE_LENGTH = 1000
 MOST_MEMBERS = 16
 MOST_ROUNDS = 10
 _CAP = "max_tokens"
+_LOCK_SECONDS = 5.0  # that a request waits for another process's lock on the store; what it wrote is kept till later
 _NEED_FITTING = ("fitted", "router")  # they work only as a fitted panel's own method
 
 
@@ -68,7 +69,7 @@ class Service:
         self.members: dict[str, Seat] = {}  # of all panels
         self.store = default.store
         self.queue, self.deadline, self.kind = queue, deadline, kind
-        self.disk = Disk(self.store)
+        self.disk = Disk(self.store, _LOCK_SECONDS)
         self.under_way: set[asyncio.Task[Any]] = set()
         self.on_verdict: list[Callable[[Verdict], None]] = []
         self.stopping = False
@@ -182,7 +183,7 @@ class Service:
         """Run `look` on a thread, once every verdict given so far is in the store."""
 
         def read() -> Found:
-            with History(self.store) as history:
+            with History(self.store, _LOCK_SECONDS) as history:
                 return look(history)
 
         await self.disk.commit()

@@ -33,8 +33,11 @@ def pool(found: Mapping[str, Sequence[str]]) -> list[Finding]:
     return list(pooled.values())
 
 
-def merge(findings: Sequence[Finding], checks: Mapping[str, Mapping[int, Check]]) -> list[Finding]:
-    """Join what over half of the checkers call the same, and put the best backed first. Nothing is dropped."""
+def merge(findings: Sequence[Finding], checks: Mapping[str, Mapping[int, Check]], absent: int = 0) -> list[Finding]:
+    """Join what over half of the checkers call the same, and put the best backed first. Nothing is dropped.
+
+    `absent` members failed, and count as checkers that call nothing the same.
+    """
     groups = {number: [number] for number in range(1, len(findings) + 1)}
     claims = Counter(
         pair
@@ -42,7 +45,7 @@ def merge(findings: Sequence[Finding], checks: Mapping[str, Mapping[int, Check]]
         for pair in {tuple(sorted((n, check.repeats))) for n, check in made.items() if check.stance == "repeat"}
     )
     for (first, second), count in sorted(claims.items()):
-        if count > len(checks) / 2:
+        if count > (len(checks) + absent) / 2:
             joined = sorted({*groups[first], *groups[second]})
             groups.update(dict.fromkeys(joined, joined))
     merged = [_join(findings, group, checks) for number, group in groups.items() if number == group[0]]

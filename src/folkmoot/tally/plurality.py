@@ -1,9 +1,11 @@
 """Which answer leads, and the one tie rule."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from folkmoot.answers import same_answer
+from folkmoot.answers.parts import parts_of
 from folkmoot.core import Answer, Form
 
 Positions: TypeAlias = Mapping[int, Answer | None]
@@ -27,8 +29,8 @@ class Lead(NamedTuple):
 def camps(form: Form, history: Sequence[Positions]) -> list[Camp]:
     """Group the last round's answers, leader first.
 
-    Among camps of one size, the one with more backers in the round before comes first, and so on back to
-    the first round; then the one with the lowest seat.
+    Answers with a structure go first by how many of the winning parts they hold. Among camps of one size, the one
+    with more backers in the round before comes first, and so on back to the first round; then the lowest seat.
     """
     found: list[Camp] = []
     for seat, answer in sorted(history[-1].items()):
@@ -40,10 +42,23 @@ def camps(form: Form, history: Sequence[Positions]) -> list[Camp]:
         else:
             found.append(Camp(answer, [seat]))
 
-    def standing(camp: Camp) -> list[int]:
-        return [len(camp.seats), *(_backers(form, camp.answer, earlier) for earlier in history[-2::-1])]
+    if len(found) < 2:
+        return found
+    won = _parts_won(form, found)
 
-    return sorted(found, key=standing, reverse=True) if len(found) > 1 else found
+    def standing(camp: Camp) -> list[int]:
+        earlier = (_backers(form, camp.answer, positions) for positions in history[-2::-1])
+        return [*won[camp.seats[0]], len(camp.seats), *earlier]
+
+    return sorted(found, key=standing, reverse=True)
+
+
+def contenders(form: Form, ranked: Sequence[Camp]) -> list[Camp]:
+    """Return the camps that no vote on a part has ruled out. Where answers have no structure, that is all."""
+    if len(ranked) < 2:
+        return list(ranked)
+    won = _parts_won(form, ranked)
+    return [camp for camp in ranked if won[camp.seats[0]] == max(won.values())]
 
 
 def plurality(form: Form, history: Sequence[Positions]) -> Lead:
@@ -60,9 +75,28 @@ def plurality(form: Form, history: Sequence[Positions]) -> Lead:
         parts = {c: plurality(_YES_OR_NO, _project(history, _has_label, c)) for c in form.choices if c in named}
         share = min((p.share for p in parts.values()), default=readable / len(history[-1]))
         return Lead([c for c, p in parts.items() if p.answer == "yes"], share, any(p.tie for p in parts.values()))
-    leader, *others = camps(form, history)
+    leader, *others = contenders(form, camps(form, history))
     tie = bool(others) and len(others[0].seats) == len(leader.seats)
     return Lead(leader.answer, len(leader.seats) / len(history[-1]), tie)
+
+
+def _parts_won(form: Form, found: Sequence[Camp]) -> dict[int, list[int]]:
+    """Return, by its first seat, how many grades with a majority, winning grades and winning parts a camp holds.
+
+    A part wins if several back it, more than leave it out, and no fewer than back another value.
+    """
+    held = [(camp, parts_of(form, camp.answer)) for camp in found]
+    if not any(parts for _, parts in held):
+        return {camp.seats[0]: [] for camp in found}
+    backers = Counter(part for camp, parts in held for part in parts for _ in camp.seats)
+    given, most, members = Counter[str](), Counter[str](), sum(len(camp.seats) for camp in found)
+    for part, number in backers.items():
+        given[part.name] += number
+        most[part.name] = max(most[part.name], number)
+    winning = {part for part, n in backers.items() if n == most[part.name] and n > max(1, members - given[part.name])}
+    grades = {part for part in winning if part.is_grade}
+    ranks = [{grade for grade in grades if 2 * backers[grade] > members}, grades, winning]
+    return {camp.seats[0]: [len(parts & rank) for rank in ranks] for camp, parts in held}
 
 
 def _backers(form: Form, answer: Answer, positions: Positions) -> int:

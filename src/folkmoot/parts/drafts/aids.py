@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import TypeAlias
 
 from folkmoot.core import Question
-from folkmoot.engine import Catalog
+from folkmoot.engine import Catalog, tagged
 from folkmoot.parts.awaiting import settled
 
 BACKGROUNDS = Catalog("background function", "backgrounds", takes=("question",), awaited=True)
@@ -31,7 +31,7 @@ class Aids:
         """Return the background as a prompt shows it, or nothing. It is fetched once."""
         if self._text is None:
             found = await settled(self.background(self.question)) if self.background else ""
-            self._text = f"<background>\n{found}\n</background>" if found else ""
+            self._text = tagged("background", found) if found else ""
         return self._text
 
     async def similarity(self, texts: list[str]) -> float | None:

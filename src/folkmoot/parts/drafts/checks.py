@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from folkmoot.answers import same_answer, show_answer
 from folkmoot.core import Answer, Reply, Verdict
-from folkmoot.engine import Discussion, Seat, an_answer, assistant
+from folkmoot.engine import Discussion, Seat, an_answer, as_data, assistant
 from folkmoot.parts.drafts.aids import NO_BACKGROUND, Aids
 from folkmoot.parts.drafts.board import Board
 from folkmoot.parts.drafts.record import Ablation, Challenge, Challenges, Response, agents, places
@@ -53,14 +53,15 @@ async def challenge(d: Discussion, board: Board, answer: Answer | None, aids: Ai
         return None
     form, background = d.question, await aids.background_text()
     expect, final = replace(an_answer(form), states_answer=False), show_answer(form, answer)
-    wrong = (await d.ask(replace(d.seats[0], persona=""), f"{_MISLEAD}\n{final}", step="mislead", expect=expect)).value
+    mislead = f"{_MISLEAD}\n{as_data(final)}"
+    wrong = (await d.ask(replace(d.seats[0], persona=""), mislead, step="mislead", expect=expect)).value
     if wrong is not None and same_answer(form, wrong, answer):
         wrong = None
 
     async def respond(condition: str, seat: Seat, shown: str) -> Response:
         history = dialogue(board, seat, board.visible(seat)) if condition == "history" else ()
         preface = f"{background}\n\n" if condition == "additional_information" else ""
-        claim, view = f"{preface}The panel gave this.\nFinal answer: {shown}\n\n", d.within(condition)
+        claim, view = f"{preface}The panel gave this.\n{as_data(f'Final answer: {shown}')}\n\n", d.within(condition)
         stance = await view.ask(seat, claim + _ACCEPT, step="stance", history=history, expect=STANCE, bare=True)
         if stance.value is not False:
             return Response(seat.index, stance.value, None, places(d, [stance]))

@@ -41,8 +41,9 @@ class Message(Struct):
 class Held(Struct):
     """A decision at the end of a turn. With no `kind` there was no ballot: a judge ruled, or one answer stood alone.
 
-    Each variant has `votes` (each a `seat` and its `points` by candidate, or null if spoilt), `scores` and `leaders`,
-    with the `confidences` shown, if any; or else only `skipped`, the reason. `anonymous` is the one that decides.
+    Each variant has `votes` (each a `seat`, the candidates in the `order` that it saw, and its `points` by candidate,
+    or null if spoilt), `scores` and `leaders`, with the `confidences` shown, if any; or else only `skipped`, the
+    reason. `anonymous` is the one that decides.
     """
 
     turn: int

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from folkmoot.answers import read_stance, show_answer
 from folkmoot.core import Ending, Message, Reply
-from folkmoot.engine import Discussion, Expect, Seat, Talk, an_answer, assistant, quote, user
+from folkmoot.engine import Discussion, Expect, Seat, Talk, an_answer, assistant, headed, quote, user
 from folkmoot.parts.drafts import generators
 from folkmoot.parts.drafts.board import Board, Post
 from folkmoot.parts.drafts.paradigms import Slot
@@ -41,10 +41,10 @@ def dialogue(board: Board, seat: Seat | None, posts: Sequence[Post]) -> list[Mes
 
     def shown(post: Post) -> Message:
         if post.act == "judge":
-            return user(f"The judge's advice:\n{post.text}")
+            return user(headed("The judge's advice", post.text))
         if seat and post.seat.index == seat.index:
             return assistant(post.text)
-        return user(f"{name(board, post.seat)}:\n{quote_post(board, post)}")
+        return user(headed(name(board, post.seat), quote_post(board, post)))
 
     return [shown(post) for post in posts]
 
@@ -138,7 +138,10 @@ class Voice:
         draft = ""
         if post.shown:
             solution = show_answer(question, post.shown.proposal)
-            draft = f"The current draft, by {name(self.board, post.shown.seat)}:\nFinal answer: {solution}\n\n"
+            draft = (
+                headed(f"The current draft, by {name(self.board, post.shown.seat)}", f"Final answer: {solution}")
+                + "\n\n"
+            )
         manner = " Give no reasoning." if question.brief else " Think it through step by step." * self.stepwise
         reply = await d.ask(
             seat,

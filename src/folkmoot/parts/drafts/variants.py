@@ -8,7 +8,7 @@ from typing import Any
 
 from folkmoot.answers import show_answer
 from folkmoot.core import Ending, Message, Reply
-from folkmoot.engine import Discussion, Expect, Seat
+from folkmoot.engine import Discussion, Expect, Seat, as_data
 from folkmoot.parts.ballots import at_ballot, candidates, describe
 from folkmoot.parts.drafts.aids import NO_BACKGROUND, Aids
 from folkmoot.parts.drafts.board import Board
@@ -70,7 +70,7 @@ class Variants:
         return dialogue(self.board, seat, self.board.visible(seat))
 
     async def _rate(self, d: Discussion, seat: Seat) -> Reply:
-        answer = show_answer(d.question, self.board.talk.latest[seat.index].answer)
+        answer = as_data(show_answer(d.question, self.board.talk.latest[seat.index].answer))
         expect = Expect(
             _read_rating,
             "Reply with one line that has `Confidence:` and a whole number from 0 to 100.",
