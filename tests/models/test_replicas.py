@@ -10,6 +10,7 @@ from models.calling import KEY, call, error, failure, opened
 
 import folkmoot as fm
 from folkmoot.experiments.grid import Grid
+from folkmoot.models import rotation
 from folkmoot.testing import StandIn
 
 pytestmark = pytest.mark.usefixtures("plain_network")
@@ -174,3 +175,48 @@ def test_a_replica_that_is_loading_is_passed_by(servers):
 def test_replicas_that_are_all_loading_are_waited_for():
     with StandIn(agree=1, loading=1) as first, StandIn(agree=1, loading=1) as second:
         answer([first, second], 2)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    for name in ("_LEAST_PATIENCE", "_FIRST_PATIENCE", "_CHECK_SECONDS"):
+        monkeypatch.setattr(rotation, name, 0.05)
+
+
+@pytest.mark.parametrize("price", [None, (1, 1)])
+@pytest.mark.parametrize("rows", [2, 300])
+def test_a_frozen_replica_holds_no_row(servers, impatient, caplog, rows, price):
+    servers[0].delay = 3600
+    answer(servers[:2], rows, price=price, budget=price and 100)
+    assert f"Skipping {servers[0].url} until it answers again: It was silent" in caplog.text
+    assert ("may also bill" in caplog.text) == bool(price)
+    assert servers[1].stats["answered"] == rows
+
+
+def test_a_lone_call_goes_to_an_idle_replica_too_and_only_one_is_heard(servers, impatient):
+    servers[0].delay, pieces = 3600, []
+    assert call(opened(spec(*servers[:2]), endpoint="lab"), on_text=pieces.append).text == "".join(pieces)
+
+
+def test_a_slow_call_is_not_lost_to_a_frozen_spare(servers, impatient):
+    servers[0].delay, servers[1].delay = 0.5, 3600
+    assert call(opened(spec(*servers[:2]), endpoint="lab")).text
+    assert counts(servers[:2], "answered") == [1, 0]
+
+
+def test_a_slow_call_is_not_paid_for_twice(servers, impatient):
+    servers[0].delay = 0.5
+    answer(servers, 1, price=(1, 1), budget=1)
+    assert counts(servers) == [1, 0, 0]
+
+
+def test_a_paid_replicas_time_out_is_not_the_members(servers, monkeypatch):
+    monkeypatch.setenv("FOLKMOOT_TIMEOUT", "0.3")
+    servers[0].delay = 3600
+    assert failure(opened(spec(*servers), endpoint="lab", price=(1, 1))).fault == "transient"
+
+
+def test_a_time_out_is_not_hidden_by_another_replicas_fault(servers, stopped, monkeypatch):
+    monkeypatch.setenv("FOLKMOOT_TIMEOUT", "0.3")
+    servers[0].delay = 3600
+    assert failure(opened(spec(stopped, servers[0]), endpoint="lab")).fault == "timeout"

@@ -8,11 +8,14 @@ from contextlib import suppress
 import pytest
 from aiohttp import web
 from models.calling import call, error, failure, opened, request, run, whole
+from models.simulating import on_skipping_clock
 from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot.core import ModelError, Price
-from folkmoot.models import PROVIDERS, connections, replies, wire
+from folkmoot.models import PROVIDERS, Provider, WireModel, connections, replies, wire
+from folkmoot.models.gate import Gate
+from folkmoot.models.providers import ANY_SERVER
 
 TOOL_CALL = {"id": "c1", "type": "function", "function": {"name": "add", "arguments": '{"a": 2}'}}
 
@@ -283,3 +286,23 @@ def test_calls_slow_down_to_a_real_rate_limit(server):
 
     run(lambda: asyncio.gather(*(until_answered() for _ in range(200))))
     assert server.stats["refusals"] < 60  # unpaced, these retries would be refused by the thousand
+
+
+@pytest.mark.parametrize(("provider", "answered"), [(ANY_SERVER, 6), (Provider("hosted"), 2)])
+def test_the_wait_in_a_servers_own_queue_is_no_silence(provider, answered):
+    model = WireModel("a", "http://127.0.0.1/v1", provider=provider, deadline=250)
+
+    async def queued(gate, place):
+        ticket = await gate.enter("a", own_limits=False)
+        with suppress(TimeoutError):
+            async with model._time_limit(gate, ticket):
+                await asyncio.sleep(100 * place)
+            gate.taken(ticket)
+            return 1
+        return 0
+
+    async def all_at_once():
+        gate = Gate(8)
+        return await asyncio.gather(*(queued(gate, place) for place in (1, 2, 3, 4, 5, 6, 1000)))
+
+    assert sum(on_skipping_clock(all_at_once)) == answered

@@ -51,9 +51,12 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
+    except KeyboardInterrupt:  # a second one, which came while the first was being dealt with
+        status = 130
     except Exception as error:
         status = _explain(error)
     if status == 130:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # all is tidied up, so another need not wait
         print("Stopped. Finished calls are in the store, so `run` resumes from there.", file=sys.stderr)
     sys.exit(status)
 

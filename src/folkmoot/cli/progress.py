@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+from folkmoot.cli.keyboard import enter_was_pressed
 from folkmoot.cli.terminal import console, one_line, say
 from folkmoot.cli.verdicts import gist
 from folkmoot.core import Event
 from folkmoot.core.verdict import dollars, short_name
+from folkmoot.engine.watch import Silence, on_silences
 from folkmoot.panel import Summary
 
 _SECONDS_BETWEEN_LINES = 10
@@ -21,6 +23,7 @@ _TAIL = 400
 def watch_members() -> Iterator[Callable[[Event], None]]:
     """Print a line for each finished reply and, on a terminal, the newest words of those being written."""
     writing: dict[tuple[str, str], str] = {}
+    waiting: dict[tuple[str, str], str] = {}
 
     def draw() -> Any:
         from rich.text import Text
@@ -28,10 +31,11 @@ def watch_members() -> Iterator[Callable[[Event], None]]:
         lines = []
         for (step, member), text in list(writing.items())[: console().height // 2]:
             label = one_line(f"{step}  {member}  ")
-            lines.append(f"{label}  {one_line(text)[-max(console().width - len(label) - 4, 10) :] or '…'}")
+            newest = one_line(text)[-max(console().width - len(label) - 4, 10) :] or "…"
+            lines.append(f"{label}  {one_line(waiting.get((step, member), newest))}")
         return Text("\n".join(lines), "dim", no_wrap=True, overflow="crop")
 
-    with _live(draw) as start:
+    with _live(draw, names_silent=False) as start:
 
         def hear(event: Event) -> None:
             reply = event.reply
@@ -39,7 +43,12 @@ def watch_members() -> Iterator[Callable[[Event], None]]:
                 "round 0" if reply.step == "opening" else reply.step.removesuffix("/answer"),
                 short_name(reply.member),
             )
-            if event.kind == "reply":
+            waiting.pop(who, None)
+            if event.kind == "waiting":
+                writing.setdefault(who, "")
+                waiting[who] = event.text
+                start()
+            elif event.kind == "reply":
                 writing.pop(who, None)
                 say(f"{who[0]}  {one_line(who[1])}: {gist(reply)}", "dim", err=True)
             else:
@@ -67,10 +76,11 @@ def watch_run() -> Iterator[Callable[[Summary], None]]:
         from rich.table import Table
 
         grid = Table.grid(padding=(0, 1))
-        grid.add_row(ProgressBar(latest[0].questions, latest[0].done, width=30), line())
+        if latest:
+            grid.add_row(ProgressBar(latest[0].questions, latest[0].done, width=30), line())
         return grid
 
-    with _live(draw) as start:
+    with _live(draw, names_silent=True) as start:
 
         def update(summary: Summary) -> None:
             nonlocal printed_at
@@ -101,23 +111,59 @@ class _Pace:
         return f", {timedelta(seconds=round(rest))} left"
 
 
+class _Offer:
+    """Names the models that are silent, and goes on without them if Enter is pressed."""
+
+    def __init__(self, says_why: bool) -> None:
+        self.lines: list[str] = []
+        self._says_why = says_why
+        self._offered: set[str] = set()
+
+    def update(self, silences: list[Silence]) -> None:
+        offers = {short_name(silence.model): silence.leave_out for silence in silences if silence.leave_out}
+        is_pressed = enter_was_pressed() if offers else None
+        # Only those on screen: what was typed before the offer is no answer to it.
+        for name in sorted(self._offered & offers.keys()) if is_pressed else ():
+            offers[name]()
+            say(f"Going on without {one_line(name)}.", "yellow", err=True)
+        self._offered = set(offers)
+        lines = [one_line(f"{short_name(s.model)}: {s.text}") for s in silences if self._says_why]
+        if is_pressed is not None:
+            lines.append(one_line(f"Press Enter to decide without {', '.join(offers)}."))
+        self.lines = lines
+
+
 @contextmanager
-def _live(draw: Callable[[], Any]) -> Iterator[Callable[[], bool]]:
+def _live(draw: Callable[[], Any], *, names_silent: bool) -> Iterator[Callable[[], bool]]:
     """Yield a function that starts a display, which is redrawn until the block ends, and says if there is one."""
-    live = None
-    on_terminal = sys.stderr.isatty()
+    if not sys.stderr.isatty() or console().is_dumb_terminal:
+        yield lambda: False
+        return
+    from rich.console import Group
+    from rich.live import Live
+    from rich.text import Text
+
+    live, offer = None, _Offer(names_silent)
+
+    def draw_all() -> Group:
+        return Group(draw(), *(Text(line, "yellow", no_wrap=True, overflow="ellipsis") for line in offer.lines))
 
     def start() -> bool:
         nonlocal live
-        if on_terminal and live is None:
-            from rich.live import Live
-
-            live = Live(console=console(), get_renderable=draw, transient=True, redirect_stdout=False)
+        if live is None:
+            live = Live(console=console(), get_renderable=draw_all, transient=True, redirect_stdout=False)
             live.start()
-        return on_terminal
+        return True
 
+    def show(silences: list[Silence]) -> None:
+        offer.update(silences)
+        if silences:
+            start()
+
+    token = on_silences.set(show)
     try:
         yield start
     finally:
+        on_silences.reset(token)
         if live:
             live.stop()

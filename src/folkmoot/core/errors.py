@@ -12,6 +12,10 @@ class InputError(FolkmootError, ValueError):
     """Something that the user gave is wrong. Raised before money is spent."""
 
 
+class DownloadError(InputError):
+    """A model could not be fetched, though a later attempt may succeed."""
+
+
 class StorageError(FolkmootError):
     """The store or an output file could not be written."""
 

@@ -62,7 +62,7 @@ class LiveDoor:
         self._outages = {} if outages is None else outages
         self._in_flight: dict[bytes, asyncio.Event | None] = {}  # with an event once an equal call waits for it
         self._borrowed: set[bytes] = set()
-        self._watch = Watch()
+        self._watch = Watch(self._health)
 
     def working(self, seats: Sequence[Seat]) -> int:
         return sum(id(seat.model) not in self._stopped for seat in seats) if self._stopped else len(seats)

@@ -154,6 +154,7 @@ class Sitting:
         request = replace(request, seed=seed, question_id=speech.prompt.question.id, sample=seat.sample)
         hopeless = self.door.working(self.seats) < self.needed_of(len(self.seats))
         call = Call(seat.model, request, key, self.priority, is_repair, hopeless, speech.expect.dearest)
+        call.wait.seats = self.seats
         self._waits.append((seat.index, call.wait))
         if seat.index in self._left_out:
             call.wait.leave_out(self._left_out[seat.index])

@@ -3,11 +3,12 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from folkmoot.core import ModelError
+from folkmoot.engine.seat import Seat
 from folkmoot.models.delays import Delay
 
 ON_REQUEST = "Left out on request, before it had answered."
@@ -19,6 +20,7 @@ class LeftOutError(ModelError):
 
 @dataclass(slots=True, eq=False)
 class Wait(Delay):
+    seats: Sequence[Seat] = ()  # all of its discussion
     on_news: Callable[[str], None] | None = None
     task: "asyncio.Task[Any] | None" = None  # while the call is under way
     sent_at: float | None = None  # during an attempt

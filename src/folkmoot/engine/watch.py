@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import partial
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Silence(NamedTuple):
 
     model: str
     text: str
-    leave_out: Callable[[], None]  # for the rest of the job; only from within the listener
+    leave_out: Callable[[], None] | None  # for the rest of the job, if others are left; only from within the listener
 
 
 on_silences: ContextVar[Callable[[list[Silence]], None] | None] = ContextVar("on_silences", default=None)
@@ -32,7 +32,8 @@ on_silences: ContextVar[Callable[[list[Silence]], None] | None] = ContextVar("on
 
 
 class Watch:
-    def __init__(self) -> None:
+    def __init__(self, healths: Mapping[int, Health]) -> None:
+        self._healths = healths  # by the id of the model
         self._waits: dict[Wait, Health] = {}
         self._is_ticking = False
 
@@ -63,7 +64,7 @@ class Watch:
                     wait.drop(error)
         silent = self._silent(now)
         if display := on_silences.get():
-            display([Silence(h.name, wait.describe(now), partial(self._leave_out, h)) for h, wait in silent.items()])
+            display([Silence(h.name, wait.describe(now), self._offer(h, silent)) for h, wait in silent.items()])
             return
         for health, wait in silent.items():
             if now >= health.outage.log_silence_at:
@@ -81,6 +82,11 @@ class Watch:
             if max(wait.since, health.answered_at) <= lately and wait.held != QUEUED and health not in writing:
                 longest.setdefault(health, wait)
         return longest
+
+    def _offer(self, health: Health, silent: dict[Health, Wait]) -> Callable[[], None] | None:
+        seated = (self._healths.get(id(seat.model)) for seat in silent[health].seats)
+        can_decide = any(h is None or not (h in silent or h.stopped or h.is_left_out) for h in seated)
+        return partial(self._leave_out, health) if can_decide else None
 
     def _leave_out(self, health: Health) -> None:
         health.is_left_out = True

@@ -11,6 +11,7 @@ import msgspec
 from folkmoot.core import Fault, ModelError
 
 _LONGEST_REASON = 4000
+_BUSY = (402, 403, 429, 498, 503, 529)  # what a status means here if the fault is transient
 
 _OVERFLOW = re.compile(
     r"context[ _-]?(length|window|size|limit)|prompt is too long|input token count|too large for model"
@@ -18,8 +19,16 @@ _OVERFLOW = re.compile(
 )
 # "Quota" and "billing" alone prove nothing: Gemini and Azure say both of a rate limit.
 _SPENT = re.compile(
-    r"insufficient[ _](quota|balance|credit|funds)|credit balance|billing_(hard_limit|not_active)"
+    r"insufficient_quota|insufficient[ _](balance|credit|funds)|credit balance|billing_(hard_limit|not_active)"
     r"|(out of|no|more|available|purchase|prepaid|prepayment) credits|(spend|spending|usage) (limit|cap)"
+    r"|\btop[ -]up\b|\brecharge\b|(credits?|balance).{0,20}(exhausted|depleted|used up)"
+)
+# A limit that passes by itself, whatever else it is called: Scaleway and Alibaba say "insufficient quota" of theirs.
+# "Rate limit" is not enough, as gateways put that before every 429 that they pass on.
+_PASSING = re.compile(
+    r"concurren|simultaneous|at once|at the same time|in parallel|parallel (request|call)|too (fast|quickly|frequent)"
+    r"|(per|each|every|a|this)[ _-]?(min(ute)?|sec(ond)?)\b|/ ?(min|sec)|\b(rpm|tpm|rps|qps|qpm)\b|slow down"
+    r"|(retry|try again) (in|after) [\d.]+ ?(ms|s)|(?<!free )allocated quota|#token-limit"
 )
 _BAD_KEY = re.compile(
     r"(invalid|incorrect|missing|valid)[ _](x-)?api[ _-]?key|api[ _]key.{0,12}(invalid|not valid|expired)"
@@ -29,6 +38,7 @@ _NO_MODEL = re.compile(
     r"|model\b.{0,120}(not exist|not found|been (deprecated|retired)|no longer)"
 )
 _RATE = re.compile(r"rate[ _-]?limit|too many requests|resource_exhausted|overloaded")
+_LIMIT = re.compile(r"quota|(rate|usage|concurrency)[ _-]?limit")
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|moderation|flagged")
 _LOADING = re.compile(r"loading (the )?model|model.{0,80} (is )?(currently |still )?loading|still loading")
 _ADVISED_WAIT = re.compile(r"(?:retry|try again) in ([\d.]+) ?(ms|s)")
@@ -65,12 +75,14 @@ class Complaint(Exception):
 
     @property
     def too_fast(self) -> bool:
-        return self.fault == "transient" and (self.status in (402, 429, 498, 503, 529) or bool(_RATE.search(self.text)))
+        return self.fault == "transient" and (self.status in _BUSY or bool(_RATE.search(self.text)))
 
     @property
     def fault(self) -> Fault:
         status, text = self.status, self.text
         if status == 402 and self.retry_after is not None:
+            return "transient"
+        if status == 429 and _PASSING.search(text):
             return "transient"
         if status == 429 and (self.retry_after is not None or not _SPENT.search(text)):
             return "fatal" if "insufficient_quota" in text else "transient"
@@ -78,7 +90,12 @@ class Complaint(Exception):
             return "overflow"
         if _FILTERED.search(text):
             return "refused"
-        if 300 <= status < 400 or status in (401, 402, 403, 404, 405, 407, 410) or _SPENT.search(text):
+        is_spent = _SPENT.search(text) or "insufficient quota" in text
+        if _LIMIT.search(text) and _PASSING.search(text) and status in (200, 400, 403, 503):
+            return "transient"
+        if status == 403 and _RATE.search(text) and not is_spent:
+            return "transient"
+        if 300 <= status < 400 or status in (401, 402, 403, 404, 405, 407, 410) or is_spent:
             return "fatal"
         if status < 500 and (_BAD_KEY.search(text) or _NO_MODEL.search(text)):
             return "fatal"

@@ -53,6 +53,7 @@ class Gate:
         self._common: Quota | None = Quota()
         self._loop = asyncio.get_running_loop()
         self._arrivals = count()
+        self._served: deque[tuple[float, float]] = deque(maxlen=4 * concurrency)  # when sent, and when answered
         self._timer: asyncio.TimerHandle | None = None
 
     async def enter(self, caller: Hashable, own_limits: bool) -> Ticket:
@@ -89,6 +90,12 @@ class Gate:
     def taken(self, ticket: Ticket) -> None:
         """Report that the server answered this call."""
         ticket.lane.first_refusal = math.inf
+        self._served.append((ticket.sending.time, self._loop.time()))
+
+    def moved_up_at(self, ticket: Ticket) -> float:
+        """Return when the server last answered a call that was ahead of this one."""
+        sent_at = ticket.sending.time
+        return max((answered for sent, answered in self._served if sent <= sent_at), default=sent_at)
 
     def refused(self, ticket: Ticket, error: ModelError) -> None:
         """Report that this call came too fast. If there is no end to that, it and its lane's queue fail for good."""

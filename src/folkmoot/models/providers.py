@@ -27,7 +27,7 @@ class Provider(Struct, frozen=True):
     fields: dict[str, Any] = {}  # sent unless the user sets them
     headers: dict[str, str] = {}
     concurrency: int = 64
-    deadline: float = 900.0  # seconds for one attempt
+    deadline: float = 900.0  # seconds for one attempt: the usual output cap at nine tokens a second
 
 
 ANY_SERVER = Provider("server", hosted=False)

@@ -1,86 +1,16 @@
-"""Several copies of one model: a call goes to the least busy, and on to the next if that one fails."""
+"""Several copies of one model: a call goes to the least busy, and on to the next if that one fails or freezes."""
 
 import asyncio
-import logging
+import math
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from folkmoot.core import Completion, Model, ModelError, Request
+from folkmoot.models.rotation import Rotation
 from folkmoot.models.wire import WireModel
 
-Target = TypeVar("Target")
-Result = TypeVar("Result")
-
-_FIRST_REST, _LONGEST_REST = 0.5, 30.0
-_MILDEST_FIRST = ("transient", "unreachable", "timeout", "fatal")  # the faults that may be one replica's own
-
-log = logging.getLogger("folkmoot")
-
-
-@dataclass(eq=False)
-class _Replica(Generic[Target]):
-    name: str
-    target: Target
-    busy: int = 0
-    last_call: int = 0
-    rest: float = 0.0  # seconds for which it is skipped; none while it answers
-    failed_at: float = 0.0
-    reported: bool = False
-
-    def is_resting(self, now: float) -> bool:
-        """After its rest it is tried with one call at a time, so that a dead one holds up no more."""
-        return bool(self.rest) and (self.busy > 0 or now < self.failed_at + self.rest)
-
-    def note_failure(self, error: ModelError, began: float) -> None:
-        if began < self.failed_at:  # calls that were under way together are one failure
-            return
-        self.rest, self.failed_at = min(2 * self.rest or _FIRST_REST, _LONGEST_REST), time.monotonic()
-        if not self.reported and (error.fault != "transient" or self.rest > _FIRST_REST):
-            self.reported = True
-            log.warning("Skipping %s until it answers again: %s", self.name, error)
-
-
-class Rotation(Generic[Target]):
-    """Shares work among named targets that can each do all of it."""
-
-    def __init__(self, targets: Iterable[tuple[str, Target]]) -> None:
-        self._replicas = [_Replica(name, target) for name, target in targets]
-        self._calls = 0
-
-    def __len__(self) -> int:
-        return len(self._replicas)
-
-    async def call(
-        self, work: Callable[[Target], Awaitable[Result]], may_repeat: Callable[[ModelError], bool] = lambda _: True
-    ) -> Result:
-        """Try each target at most once. If all fail, raise the most hopeful of their errors."""
-        untried, errors = list(self._replicas), list[ModelError]()
-        while untried:
-            now = time.monotonic()
-            awake = [replica for replica in untried if not replica.is_resting(now)]
-            if not awake and any(error.fault == "transient" for error in errors):
-                break  # one that is only overloaded is a better hope than those known to be down
-            replica = min(awake or untried, key=lambda r: (0 if awake else r.rest, r.busy, r.last_call))
-            untried.remove(replica)
-            replica.last_call = self._calls = self._calls + 1
-            replica.busy += 1
-            try:
-                result = await work(replica.target)
-            except ModelError as error:
-                if error.fault not in _MILDEST_FIRST:
-                    raise
-                replica.note_failure(error, now)
-                if not may_repeat(error):
-                    raise
-                errors.append(error)
-            else:
-                replica.rest, replica.reported = 0.0, False
-                return result
-            finally:
-                replica.busy -= 1
-        raise min(errors, key=lambda error: _MILDEST_FIRST.index(error.fault))
+__all__ = ["Replicas", "Rotation"]
 
 
 class Replicas(Model):
@@ -110,19 +40,22 @@ class Replicas(Model):
         return self._note_window()
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
-        has_streamed = False
+        speaker: WireModel | None = None  # of two that have the call, the first to write is the one that is heard
+        heard_at = -math.inf
 
-        def hear(text: str) -> None:
-            nonlocal has_streamed
-            has_streamed = True
-            if on_text:
+        def hear(server: WireModel, text: str) -> None:
+            nonlocal speaker, heard_at
+            speaker, heard_at = speaker or server, time.monotonic()
+            if on_text and server is speaker:
                 on_text(text)
 
         try:
             return await self._rotation.call(
-                lambda server: server.complete(request, hear if on_text else None),
+                lambda server: server.complete(request, partial(hear, server) if on_text else None),
                 # These go back to the engine, which counts what may be billed and restarts a stream.
-                may_repeat=lambda error: not (has_streamed or error.cost_usd or (error.billed and self.paid)),
+                may_repeat=lambda error: not (speaker or error.cost_usd or (error.billed and self.paid)),
+                is_paid=self.paid,
+                heard_at=lambda: heard_at,
             )
         except ModelError:
             self._note_window()

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from folkmoot.core.text import strip_thinking
 from folkmoot.models.delays import held_back
 from folkmoot.models.dialect import Dialect, prompt_text
 from folkmoot.models.faults import Complaint, connection_fault
+from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.keys import ScrubbedStream, scrub
 from folkmoot.models.network import current_pool, is_loopback
 from folkmoot.models.prices import Tariff, list_prices
@@ -161,7 +162,7 @@ class WireModel(Model):
         began = time.perf_counter()
         try:
             async with (
-                asyncio.timeout(self.deadline),
+                self._time_limit(gate, ticket),
                 session.post(f"{self.url}/chat/completions", data=data, headers=headers, **route) as response,
             ):
                 gate.heard(ticket, response.headers)
@@ -176,6 +177,30 @@ class WireModel(Model):
         finally:
             gate.leave(ticket)
         return time.perf_counter() - began
+
+    @asynccontextmanager
+    async def _time_limit(self, gate: Gate, ticket: Ticket) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        def check() -> None:
+            nonlocal timer
+            due = self._counted_from(gate, ticket) + self.deadline
+            if due > loop.time():
+                timer = loop.call_at(due, check)
+            else:
+                limit.reschedule(due)
+
+        timer = loop.call_later(self.deadline, check)
+        try:
+            async with asyncio.timeout(None) as limit:
+                yield
+        finally:
+            timer.cancel()
+
+    def _counted_from(self, gate: Gate, ticket: Ticket) -> float:
+        """A server of one's own may queue calls, so there the time-out counts from when the queue last moved."""
+        return ticket.sending.time if self.provider.hosted else gate.moved_up_at(ticket)
 
     async def _wait_for_loading(self) -> None:
         if self._loading_since is None:

@@ -78,7 +78,7 @@ class Disk:
     async def __aexit__(self, kind: type[BaseException] | None = None, *_: object) -> None:
         is_interrupted = kind is not None and not issubclass(kind, Exception)
         if is_interrupted:
-            self.hurry()
+            self._patience.seconds = min(self._patience.seconds, _LAST_CHANCE_SECONDS)
         try:
             await self.commit()
         except LockedError:
@@ -87,10 +87,6 @@ class Disk:
             logging.getLogger("folkmoot").warning("The store is still locked, so the newest replies were not kept.")
         finally:
             self._close()
-
-    def hurry(self) -> None:
-        """Wait for a lock only briefly from now on."""
-        self._patience.seconds = min(self._patience.seconds, _LAST_CHANCE_SECONDS)
 
     async def use(self, work: Callable[[sqlite3.Connection], Found]) -> Found:
         """Run `work` on the thread. It is run again if it meets a lock."""
@@ -146,6 +142,9 @@ class Disk:
 
     def _close(self) -> None:
         self._is_closed, self._patience.seconds = True, 0  # or the thread would keep the process from ending
+        if self.batch.writes:  # the last commit was interrupted
+            (last := Batch()).take_over(self.batch)
+            self._thread.submit(self._apply, last)
         self._thread.submit(self._opened.close)
         self._thread.shutdown(wait=False)
 
