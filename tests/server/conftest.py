@@ -21,13 +21,17 @@ class Served:
     standin: StandIn
     stop: object  # call it to stop the server before the test ends
 
+    @property
+    def port(self):
+        return int(self.url.rpartition(":")[2])
+
 
 @contextmanager
-def running(service, key):
+def running(service, key, port=0):
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
-    server = listening(service, key=key, grace=0)
+    server = listening(service, port=port, key=key, grace=0)
     try:
         yield asyncio.run_coroutine_threadsafe(server.__aenter__(), loop).result()
         asyncio.run_coroutine_threadsafe(server.__aexit__(None, None, None), loop).result()
@@ -49,11 +53,13 @@ def serve(standin):
     """`serve()` starts a server on members a, b and c of the stand-in. Other keywords go to `Service`."""
     with ExitStack() as stack:
 
-        def start(members="abc", *, method=None, price=None, budget=None, key=None, **settings):
+        def start(
+            members="abc", *, method=None, price=None, budget=None, key=None, seed=None, store=None, port=0, **settings
+        ):
             seats = [fm.Member(standin.spec(m), price=price) if isinstance(m, str) else m for m in members]
-            service = Service(fm.Panel(seats, method, budget=budget), **settings)
+            service = Service(fm.Panel(seats, method, budget=budget, seed=seed, store=store), **settings)
             own = stack.enter_context(ExitStack())
-            return Served(own.enter_context(running(service, key)), service, standin, own.close)
+            return Served(own.enter_context(running(service, key, port)), service, standin, own.close)
 
         yield start
 

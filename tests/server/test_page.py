@@ -2,62 +2,21 @@
 
 # ruff: noqa: F811
 
-import asyncio
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from aiohttp import web
 from browser import PHONE, chromium, page  # noqa: F401
 from msgspec import json
+from server.pages import ask, expect, may_finish, speakers  # noqa: F401
 from server.waiting import until
 
 import folkmoot as fm
-from folkmoot.core import Completion, Model
 from folkmoot.models.dialect import prompt_text
 from folkmoot.models.local import DEFAULT_MODEL
 from folkmoot.server.page import live
 from folkmoot.testing import Scripted
-
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=15_000)
-
-
-class Speaker(Model):
-    """Says its opening, and its answer only once `may_finish` is set. The last of its answers repeats."""
-
-    def __init__(self, name, answers, may_finish):
-        self.name, self.answers, self.may_finish = name, answers, may_finish
-        self.prompts, self.cancelled = [], 0
-
-    async def complete(self, request, on_text=None):
-        self.prompts.append(prompt_text(request.messages))
-        opening = f"{self.name} is **thinking**."
-        ending = f"{' And more.' * 50}\n\nFinal answer: {self.answers[min(len(self.prompts), len(self.answers)) - 1]}"
-        on_text(opening)
-        try:
-            while not self.may_finish.is_set():
-                await asyncio.sleep(0.01)
-        except asyncio.CancelledError:
-            self.cancelled += 1
-            raise
-        on_text(ending)
-        return Completion(opening + ending, 10, 5, 0.0)
-
-
-@pytest.fixture
-def may_finish():
-    return threading.Event()
-
-
-@pytest.fixture
-def speakers(may_finish):
-    answers = {"ann": ["Canberra"], "bob": ["Sydney", "Canberra"], "cy": ["Canberra"]}
-    return [Speaker(name, said, may_finish) for name, said in answers.items()]
-
-
-def ask(page, text):
-    page.get_by_label("Question", exact=True).fill(text)
-    page.keyboard.press("Enter")
 
 
 def calls(speakers):
@@ -80,7 +39,7 @@ def test_ask_watch_reload_follow_up_and_stop(page, serve, speakers, may_finish):
     may_finish.set()
     expect(page.locator(".fm-answer")).to_have_text("Canberra")
     expect(page.locator(".fm-answer")).to_be_in_viewport()
-    expect(page.locator(".fm-moved:visible")).to_have_text("Left Sydney, joining ann and cy")
+    expect(page.locator(".fm-moved:visible")).to_have_text("Left Sydney, joining ann, cy")
     expect(page.get_by_role("status")).to_contain_text("Canberra")
     assert calls(speakers) == 6
 
@@ -102,10 +61,6 @@ def test_ask_watch_reload_follow_up_and_stop(page, serve, speakers, may_finish):
     page.get_by_role("button", name="Ask again").last.click()
     expect(page.locator(".fm-answer")).to_have_count(2)
     assert "capital of Australia" in speakers[0].prompts[-1]
-
-    page.locator("#history").get_by_text("Since when?").click()
-    page.get_by_text("2 earlier messages").click()
-    expect(page.locator(".earlier")).to_contain_text("What is the capital of Australia?")
 
 
 def test_closing_the_page_stops_the_calls_but_looking_elsewhere_in_it_does_not(page, serve, speakers, monkeypatch):
@@ -189,21 +144,6 @@ def test_a_fitted_panel_sets_the_kind_of_answer_and_may_abstain(page, serve, fit
     expect(page.locator(".fm-status")).to_have_text("The panel is not sure enough to answer.")
 
 
-def test_a_chip_shows_its_answer_without_markup(page, serve):
-    page.goto(serve().url)
-    answers = [
-        "## It is **not** `x`, *see* [this](https://example.org)",
-        "2**3**4 or __init__",
-        r"\frac{1}{2}",
-        "$$y^2$$",
-    ]
-    transcript = [{"seat": n, "member": "a", "round": 0, "calls": 1, "answer": a} for n, a in enumerate(answers)]
-    expect(page.get_by_role("button", name="Settings")).to_contain_text("debate")
-    spare = "document.body.appendChild(document.createElement('div'))"  # the page may still be filling its own parts
-    page.evaluate(f"(transcript) => Folkmoot.renderVerdict({spare}, {{ transcript }})", transcript)
-    expect(page.locator(".fm-chip")).to_have_text(["It is not x, see this", answers[1], "12", "y2"])
-
-
 def test_a_lost_server_and_a_missing_discussion_are_explained(page, serve, speakers):
     served = serve(speakers)
     page.goto(f"{served.url}/#/q/0123456789ab")
@@ -240,6 +180,23 @@ def test_a_run_shows_its_progress_and_a_sandboxed_report(page, serve, standin):
     expect(report.locator("body")).to_contain_text("Question 3?")
     assert report.evaluate("window.origin") == "null"
     assert report.evaluate("url => fetch(url).then(() => 'read', () => 'refused')", "/page/history") == "refused"
+
+
+def test_a_run_s_accuracy_is_its_report_s(page, serve, standin):
+    """Of 12 questions, 2 fail and 2 have no reference. Of the other 8, 6 are answered rightly."""
+    standin.reply = lambda _, body: web.Response(status=400) if "Question 1" in str(body) else "Final answer: A"
+    references = ["A"] * 6 + ["B"] * 2 + [""] * 2 + ["A"] * 2
+    names = [*"abcdefghij", "10", "11"]
+    rows = [
+        {"question": f"Question {name}?", "choices": ["x", "y"], "answer": answer}
+        for name, answer in zip(names, references, strict=True)
+    ]
+    fm.Panel([standin.spec(name) for name in "abc"]).run(rows)
+    page.goto(f"{serve().url}/#/runs")
+    expect(page.locator(".run")).to_contain_text("10 of 12 questions · 75.0% right of the 8 with a reference")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Report").click()
+    expect(opened.value.locator("body")).to_contain_text("75.0%")
 
 
 def test_another_site_can_neither_ask_nor_read_nor_frame(page, serve, standin, elsewhere):
@@ -377,8 +334,8 @@ def test_markdown_code_and_formulas_render(page, serve, standin):
     standin.reply = lambda *_: RICH
     page.goto(serve("a").url)
     ask(page, "Show me.")
-    expect(page.locator(".fm-answer")).to_contain_text("or 2*3*4")
-    expect(page.locator("#history")).to_contain_text("or 2*3*4")
+    expect(page.locator(".fm-answer")).to_contain_text("__init__ or 2*3*4")
+    expect(page.locator("#history")).to_contain_text("__init__ or 2*3*4")
     card = page.locator(".fm-card .fm-text")
     expect(card.locator("math")).to_have_text(["a1", "b2", "x2", "y2", "12"])
     expect(card.locator(".hljs-keyword")).to_have_text(["def", "pass"])

@@ -39,15 +39,15 @@ def titles(served, words):
     return [entry["title"] for entry in get(served, f"/page/history?{urlencode({'search': words})}")["questions"]]
 
 
-def test_a_late_listener_hears_all_and_the_store_gives_the_same_verdict(serve):
+def test_a_late_listener_and_the_store_get_the_same_verdict(serve):
     served = serve()
     id = start(served, text="Well?")
     first = events(served, id)
-    assert events(served, id) == first
-    verdict = first[-1]["verdict"]
-    streamed = "".join(event["text"] for event in first if event["kind"] == "text" and event["key"] == first[1]["key"])
-    assert streamed == verdict["transcript"][0]["text"]
-    assert events(served, verdict["id"])[-1]["verdict"] == verdict
+    assert events(served, id)[-1] == first[-1]
+    served.stop()
+    stored = events(serve(), id)[-1]
+    assert stored["verdict"] == first[-1]["verdict"] and stored["verdict"]["id"] == id
+    assert stored["view"] == first[-1]["view"]
 
 
 def test_a_discussion_that_nobody_listens_to_is_stopped(serve, standin, monkeypatch):
@@ -56,7 +56,7 @@ def test_a_discussion_that_nobody_listens_to_is_stopped(serve, standin, monkeypa
     served = serve()
     id = start(served, text="Well?")
     until(lambda: not served.service.under_way)
-    assert events(served, id)[-1]["stopped"]["stop"] == "no page was listening"
+    assert ["Stopped", "no page was listening"] in events(served, id)[-1]["view"]["outcome"]["facts"]
     assert standin.stats["answered"] == 0
 
 
@@ -70,8 +70,9 @@ def test_a_discussion_that_nobody_listens_to_is_stopped(serve, standin, monkeypa
         ({"panel": "panel.toml"}, "Unknown panel"),
         ({"answer_type": "choice", "choices": "labels.txt"}, "Expected `array`"),
         ({"files": [{"name": "a", "text": ""}] * 11}, "length <= 10"),
-        ({"follows": "0123456789ab"}, "No run has"),
-        ({"follows": ""}, "length >= 1"),
+        ({"thread": [{"id": "0123456789ab"}]}, "not in this server's store"),
+        ({"again": "0123456789ab"}, "not in this server's store"),
+        ({"thread": [{"id": ""}]}, "length >= 1"),
         ({"text": "\ud800"}, "cannot be read"),
         ({"budget": 100}, "unknown field"),
     ],
@@ -102,8 +103,8 @@ def test_a_fault_in_a_method_is_a_500_that_quotes_no_prompt(serve, caplog):
 def test_a_refusal_is_the_reply_and_is_not_debated(serve, standin):
     standin.reply = lambda *_: "I can't help with that."
     served = serve()
-    verdict = events(served, start(served, text="Well?"))[-1]["verdict"]
-    assert (verdict["reply"], verdict["calls"]) == ("I can't help with that.", 3)
+    end = events(served, start(served, text="Well?"))[-1]
+    assert (end["view"]["outcome"]["reply"], end["verdict"]["calls"]) == ("I can't help with that.", 3)
 
 
 def test_a_full_queue_is_a_429(serve, standin):

@@ -201,14 +201,6 @@ def test_the_daily_cap_holds_under_load_and_past_a_restart_until_midnight(serve,
     assert send(served.url, CHAT, asking(max_tokens=100)).status == 200
 
 
-def test_a_call_that_is_left_behind_counts_at_its_worst_toward_the_daily_cap(serve, standin):
-    standin.delay = {"c": 3600}
-    served = serve(method="vote", price=DEAR)
-    verdict = json.loads(send(served.url, CHAT, asking(max_tokens=100)).text)["folkmoot"]
-    assert (verdict["calls"], verdict["status"]) == (2, "answered") and "may charge" in verdict["notes"][0]
-    assert served.service.day.spent == pytest.approx(verdict["cost_usd"] + 0.1)
-
-
 def test_a_crash_forgets_no_call_in_flight(serve, standin):
     standin.delay = 60
     served = serve(price=DEAR)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from folkmoot.server.page.discussions import Discussions
-from folkmoot.server.page.offer import offer
+from folkmoot.server.page.discussions import Discussions, read_body
+from folkmoot.server.page.offer import Seating, methods_for, offer
 from folkmoot.server.page.runs import Runs
 from folkmoot.server.responses import json_response
 from folkmoot.server.service import Service
@@ -25,8 +25,12 @@ _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".
 def add_routes(app: web.Application, service: Service) -> None:
     """Add the page and the routes that it calls."""
     discussions, runs = Discussions(service), Runs(service)
-    files = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.is_file()}
-    files |= {f"shared/{name}": _SHARED / name for name in ("transcript.js", "transcript.css")}
+    files = {
+        prefix + path.relative_to(folder).as_posix(): path
+        for prefix, folder in (("", _STATIC), ("shared/", _SHARED))
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
     async def file(request: web.Request) -> web.FileResponse:
         if (path := files.get(request.match_info.get("name", "index.html"))) is None:
@@ -39,15 +43,21 @@ def add_routes(app: web.Application, service: Service) -> None:
     async def offered(request: web.Request) -> web.Response:
         return json_response(offer(service))
 
+    async def methods(request: web.Request) -> web.Response:
+        return json_response({"methods": await methods_for(service, await read_body(request, Seating))})
+
     app.add_routes(
         [
             web.get("/", file),
             web.get("/static/{name:.+}", file),
             web.get("/page/offer", offered),
+            web.post("/page/methods", methods),
             web.get("/page/history", discussions.history),
             web.post("/page/discussions", discussions.start),
             web.get("/page/discussions/{id}/events", discussions.events, allow_head=False),
             web.post("/page/discussions/{id}/stop", discussions.stop),
+            web.post("/page/discussions/{id}/leave-out", discussions.leave_out),
+            web.get("/page/discussions/{id}/thread", discussions.thread),
             web.get("/page/runs", runs.listing),
             web.get("/page/runs/{id}/report", runs.report),
         ]

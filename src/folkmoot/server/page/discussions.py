@@ -1,19 +1,22 @@
 """The routes that start, stream, stop and list discussions."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import aclosing, suppress
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from aiohttp import web
-from msgspec import DecodeError, json
+from msgspec import DecodeError, Struct, json
 
-from folkmoot.answers import show_answer
-from folkmoot.core import Event, Form, InputError, Verdict
+from folkmoot.core import InputError
+from folkmoot.core.account import gist
+from folkmoot.report.transcript import view_of
 from folkmoot.server.page.live import Live, line
 from folkmoot.server.page.questions import Asking, describe
-from folkmoot.server.responses import Refusal, json_response
+from folkmoot.server.page.threads import Lineage, lineages, thread_of
+from folkmoot.server.responses import Refusal, json_response, summary
 from folkmoot.server.service import Service
 from folkmoot.store import History
 from folkmoot.store.history import Asked
@@ -25,25 +28,21 @@ _CHECK_SECONDS = 2.0
 _TITLE = 160
 _STREAM = {"Content-Type": "application/x-ndjson", "X-Accel-Buffering": "no"}
 
+Body = TypeVar("Body")
+
+
+class Card(Struct):
+    key: str
+
 
 class Discussions:
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._kinds = ("ask", "mcp", service.kind)
         self._live: dict[str, Live] = {}
 
     async def start(self, request: web.Request) -> web.Response:
-        asking, service = await _read_form(request), self._service
-        earlier = self._live.get(asking.again or "")
-        question = earlier.question if earlier else await service.read(asking.question)
-
-        async def discuss(on_event: Callable[[Event], None]) -> Verdict:
-            return await service.discuss(
-                question, asking.panel, members=asking.members, method=asking.method, on_event=on_event
-            )
-
-        panel = service.panel(asking.panel)
-        method, members = asking.method or panel.method.name, len(asking.members or panel.members)
-        live = Live(question, line("asked", live=True, method=method, members=members, **describe(question)), discuss)
+        live = await self._begin(await read_body(request, Asking))
         # A refusal comes at once, and the page should get it while the question is still in its box.
         with suppress(TimeoutError):
             await asyncio.wait_for(live.has_begun.wait(), _CHECK_SECONDS)
@@ -51,11 +50,15 @@ class Discussions:
             raise live.refusal
         for ended in [id for id, other in self._live.items() if other.has_ended][:-_MOST_ENDED]:
             del self._live[ended]
+        # Under the server's --seed, the same question is the same discussion.
+        if (twin := self._live.pop(live.id, None)) and not twin.has_ended:
+            live.stop("it was under way already")
+            live = twin
         self._live[live.id] = live
         return json_response({"id": live.id}, 201)
 
     async def events(self, request: web.Request) -> web.StreamResponse:
-        """Tell a discussion from its start, whether it is under way or in the store."""
+        """Tell a discussion as it stands, whether it is under way or in the store, and then all that follows."""
         id = request.match_info["id"]
         if id not in self._live:
             return web.Response(body=await self._service.read(lambda history: _stored(history, id)), headers=_STREAM)
@@ -67,53 +70,77 @@ class Discussions:
                     await response.write(events)
         return response
 
+    async def thread(self, request: web.Request) -> web.Response:
+        recent = {id: live.lineage for id, live in self._live.items()}
+        ids = await self._service.read(lambda history: self._thread(history, request.match_info["id"], recent))
+        return json_response({"ids": ids})
+
     async def stop(self, request: web.Request) -> web.Response:
-        if (live := self._live.get(request.match_info["id"])) is None:
-            raise _not_found()
-        live.stop("at your request")
+        if live := self._live.get(request.match_info["id"]):
+            live.stop("at your request")
         return json_response({})
+
+    async def leave_out(self, request: web.Request) -> web.Response:
+        """A member that has spoken up in the meantime stays."""
+        card, live = await read_body(request, Card), self._live.get(request.match_info["id"])
+        return json_response({"left_out": bool(live and not live.has_ended and live.transcript.leave_out(card.key))})
 
     async def history(self, request: web.Request) -> web.Response:
         words = request.query.get("search", "")
         if len(words) > MOST_SEARCHED:
             raise InputError(f"A search has at most {MOST_SEARCHED} characters. Use fewer words.")
-        kinds = ("ask", "mcp", self._service.kind)
-        found = await self._service.read(lambda history: list(islice(history.search(words, kinds), MOST_LISTED + 1)))
-        under_way = [
-            {"id": live.id, "title": live.question.text[:_TITLE], "started_at": live.started_at, "live": True}
-            for live in reversed(self._live.values())
+        under_way = {
+            id: {"id": id, "title": live.said.question.text[:_TITLE], "started_at": live.started_at, "live": True}
+            for id, live in reversed(self._live.items())
             if not (live.has_ended or words)
-        ]
-        questions = [*under_way, *map(_entry, found[:MOST_LISTED])]
+        }
+        found = await self._service.read(
+            lambda history: list(islice(history.search(words, self._kinds), MOST_LISTED + 1))
+        )
+        questions = [*under_way.values(), *(_entry(a) for a in found[:MOST_LISTED] if a.id not in under_way)]
         return json_response({"questions": questions, "more": len(found) > MOST_LISTED})
 
+    async def _begin(self, asking: Asking) -> Live:
+        service, follows = self._service, [turn.id for turn in asking.thread]
+        recent = {id: self._live[id] for id in follows if id in self._live}
+        if not all(live.has_ended for live in recent.values()):
+            raise InputError("The panel is still talking. Wait for its verdict, or stop it.")
+        question = await service.read(partial(asking.question, {id: live.said for id, live in recent.items()}))
+        members = [seat.name for seat in service.seats_of(asking.panel, asking.members)]
+        method = asking.method or service.panel(asking.panel).method.name
+        asked = {"method": method, "written": asking.written, **describe(question)}
+        discuss = partial(service.discuss, question, asking.panel, members=asking.members, method=asking.method)
+        return Live(question, members, asked, follows, discuss)
 
-async def _read_form(request: web.Request) -> Asking:
+    def _thread(self, history: History, id: str, recent: Mapping[str, Lineage]) -> list[str]:
+        first = recent[id].ids[0] if id in recent else id
+        return thread_of(id, lineages(history.with_same_opening(first, self._kinds)) | dict(recent))
+
+
+async def read_body(request: web.Request, kind: type[Body]) -> Body:
     # Another site cannot send this type without the server's leave, which it never gives.
     if request.content_type != "application/json":
-        raise Refusal(415, "Send the question as application/json.")
+        raise Refusal(415, "Send the request as application/json.")
     try:
-        return json.decode(await request.read(), type=Asking)
+        return json.decode(await request.read(), type=kind)
     except (DecodeError, UnicodeError) as error:
-        raise InputError(f"The question cannot be read: {error}.") from None
+        raise InputError(f"The request cannot be read: {error}.") from None
 
 
 def _stored(history: History, id: str) -> bytes:
     try:
-        setup, result = history.run(id).setup, history.result(id)
+        run = history.run(id)
     except InputError:
-        raise _not_found() from None
-    panel = {"method": setup.get("method"), "members": len(setup.get("members", ()))}
-    return line("asked", live=False, **panel, **describe(result.question)) + line("end", verdict=result.verdict)
+        raise Refusal(404, "This discussion is not here. It may be in another store.") from None
+    try:
+        result = history.result(run.id)
+    except InputError:
+        why = "It ended before one, or is under way in another process."
+        raise Refusal(404, f"“{run.title[:_TITLE]}” has no verdict. {why}") from None
+    view = view_of(result, [member["name"] for member in run.setup.get("members", ())])
+    asked = line("asked", live=False, method=run.setup.get("method"), **describe(result.question))
+    return asked + line("end", view=view, verdict=summary(result.verdict))
 
 
 def _entry(asked: Asked) -> dict[str, Any]:
-    answer = asked.verdict.choice or asked.verdict.answer
-    if isinstance(answer, dict):
-        answer = [f"{name} = {show_answer(Form(), value)}" for name, value in answer.items()]
-    shown = asked.verdict.status.replace("_", " ") if answer is None else show_answer(Form(), answer)
-    return {"id": asked.id, "title": asked.text[:_TITLE], "started_at": asked.started_at, "answer": shown[:_TITLE]}
-
-
-def _not_found() -> Refusal:
-    return Refusal(404, "This discussion is not here. It was stopped before its verdict, or is in another store.")
+    return {"id": asked.id, "title": asked.text[:_TITLE], "started_at": asked.started_at, "answer": gist(asked.verdict)}

@@ -1,46 +1,70 @@
 """Discussions that the page started. They outlive a connection, but not the last listener by more than a moment."""
 
 import asyncio
-import secrets
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from msgspec import json
-from msgspec.structs import asdict, replace
 
-from folkmoot.core import Event, Question, Reply, Usage, Verdict
-from folkmoot.server.responses import Refusal
+from folkmoot.core import Event, Question, Verdict
+from folkmoot.report.transcript import LiveTranscript
+from folkmoot.server.page.threads import Lineage, Said
+from folkmoot.server.responses import Refusal, summary
+from folkmoot.server.service import BusyError
 
 GRACE_SECONDS = 5.0  # long enough for a reload
 _PULSE_SECONDS = 10.0  # proxies drop a silent connection, and only a write finds a dead one
+_GATHER_SECONDS = 0.04  # the page draws no more often than this
+_SHUT_DOWN = "the server shut down"
 
-Discuss = Callable[[Callable[[Event], None]], Awaitable[Verdict]]
+Discuss = Callable[..., Awaitable[Verdict]]
 
 
 def line(kind: str, **fields: Any) -> bytes:
-    """Return one event of the stream that the page reads: `asked`, then any of `reply` and `text`, then `end`."""
+    """Return one event of the stream that the page reads: `asked`, then any of `view` and `text`, then `end`."""
     return json.encode({"kind": kind, **fields}) + b"\n"
 
 
 class Live:
-    """One discussion, with every event so far, so that any listener can hear it from the start."""
+    """One discussion, which any number of listeners can join at any time.
 
-    def __init__(self, question: Question, asked: bytes, discuss: Discuss) -> None:
-        self.id = f"live-{secrets.token_hex(8)}"
-        self.question, self.started_at = question, time.time()
+    asked: what the page is told of the question.
+    follows: the ids of the questions that were on screen above it.
+    """
+
+    def __init__(
+        self,
+        question: Question,
+        members: Sequence[str],
+        asked: dict[str, Any],
+        follows: Sequence[str],
+        discuss: Discuss,
+    ) -> None:
+        self.id = ""  # the one that its verdict will have in the store; known before any member is asked
+        self.said, self.started_at = Said(question), time.time()
+        self.transcript = LiveTranscript(question, members)
         self.refusal: Refusal | None = None  # set if it failed before any member was asked
         self.has_begun = asyncio.Event()
-        self.has_ended = False
-        self._lines = [asked]
+        self._asked, self._follows = asked, follows
+        self._ending = b""
+        self._texts: dict[str, str] = {}  # by card
+        self._changes = 0  # of anything but text
         self._grew = asyncio.Event()
-        self._replies: dict[int, Reply] = {}  # by identity; holding them keeps identities from being reused
         self._listeners = 0
-        self._why_stopped = "the server shut down"
-        self._task = asyncio.ensure_future(discuss(self._hear))
+        self._why_stopped = _SHUT_DOWN
+        self._task = asyncio.ensure_future(discuss(on_event=self._hear, on_named=self._name))
         self._task.add_done_callback(self._end)
         self._timer = self._stop_unless_heard()
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._ending)
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage(self.started_at, [*self._follows, self.id])
 
     def stop(self, why: str) -> None:
         if not self._task.done() and not self._task.cancelling():
@@ -50,53 +74,63 @@ class Live:
     async def listen(self) -> AsyncGenerator[bytes, None]:
         self._listeners += 1
         self._timer.cancel()
-        heard = 0
+        heard: dict[str, str] = {}
+        changes = 0
         try:
-            while heard < len(self._lines) or not self.has_ended:
-                if heard == len(self._lines):
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(_PULSE_SECONDS):
-                            await self._grew.wait()
-                news, heard = self._lines[heard:], len(self._lines)
+            yield line("asked", live=not self.has_ended, **self._asked)
+            while not self.has_ended:
+                grew, news = self._grew, list(self._new_text(heard))
+                if changes != self._changes:
+                    changes = self._changes
+                    news.append(line("view", view=self.transcript.view() | {"texts": None}))
                 yield b"".join(news) or b"\n"
+                await asyncio.sleep(_GATHER_SECONDS)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PULSE_SECONDS):
+                        await grew.wait()
+            yield self._ending
         finally:
             self._listeners -= 1
             if not self._listeners and not self.has_ended:
                 self._timer = self._stop_unless_heard()
 
+    def _new_text(self, heard: dict[str, str]) -> Iterator[bytes]:
+        for key, text in self._texts.items():
+            if text != (before := heard.get(key)):
+                heard[key] = text
+                if before and text.startswith(before):
+                    yield line("text", key=key, text=text[len(before) :], goes_on=True)
+                else:
+                    yield line("text", key=key, text=text)
+
     def _stop_unless_heard(self) -> asyncio.TimerHandle:
         return asyncio.get_running_loop().call_later(GRACE_SECONDS, self.stop, "no page was listening")
 
+    def _name(self, id: str) -> None:
+        self.id = id
+
     def _hear(self, event: Event) -> None:
-        key = id(event.reply)
-        self._replies[key] = event.reply
-        if event.kind == "text":
-            self._add(line("text", key=key, text=event.text))
-        else:
-            self._add(line("reply", key=key, reply=replace(event.reply, tokens=())))
+        self._changes += event.kind != "text" or self.transcript.is_waiting(self.transcript.key(event))
+        key = self.transcript.hear(event)
+        self._texts[key] = self.transcript.text(key)
+        self._wake()
 
     def _end(self, task: "asyncio.Future[Verdict]") -> None:
-        self.has_ended = True
         self._timer.cancel()
         if task.cancelled():
-            self._add(line("end", stopped=self._stopped()))
+            self._ending = line("end", view=self.transcript.stopped(self._why_stopped))
         elif (error := task.exception()) is None:
-            self._add(line("end", verdict=task.result()))
+            verdict = task.result()
+            self.said = Said(self.said.question, verdict.reply)
+            self._ending = line("end", view=self.transcript.ended(verdict), verdict=summary(verdict))
         else:
             refusal = Refusal.of(error)
-            self.refusal = None if self._replies else refusal
-            self._add(line("end", message=str(refusal)))
+            self.refusal = None if self._texts else refusal
+            why = _SHUT_DOWN if isinstance(error, BusyError) else "an error"
+            self._ending = line("end", view=self.transcript.stopped(why), message=str(refusal))
+        self._wake()
 
-    def _stopped(self) -> dict[str, Any]:
-        """Return what stands in for a verdict. The page adds the replies, with their unfinished text."""
-        usage = Usage()
-        usage.add_all(self._replies.values())
-        is_cut = any(not (reply.calls or reply.error) for reply in self._replies.values())
-        notes = ["The cost leaves out replies that were cut short, which a provider may charge for."] if is_cut else []
-        return {"status": "stopped", "stop": self._why_stopped, "notes": notes, **asdict(usage)}
-
-    def _add(self, event: bytes) -> None:
-        self._lines.append(event)
+    def _wake(self) -> None:
         self._grew.set()
         self._grew = asyncio.Event()
         self.has_begun.set()

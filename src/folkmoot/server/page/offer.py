@@ -1,12 +1,23 @@
-"""What the page may offer: the panels, members and methods that the operator allowed."""
+"""What the page may offer: the panels, members and methods that the operator allowed, and that can run."""
 
 import inspect
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, get_args
 
-from folkmoot.engine import Method
+from msgspec import Struct
+
+from folkmoot.core import Completion, InputError, Question
+from folkmoot.datasets import make_form
+from folkmoot.engine import Job, Method, Seat
+from folkmoot.engine.door import Call
 from folkmoot.models.local import DEFAULT_MODEL
-from folkmoot.server.page.questions import MOST_FILES
-from folkmoot.server.service import MOST_MEMBERS, Service
+from folkmoot.server.page.questions import MOST_FILES, OfferedType, with_form
+from folkmoot.server.service import DEFAULT_PANEL, MOST_MEMBERS, Service
+
+
+class Seating(Struct, forbid_unknown_fields=True):
+    panel: str = DEFAULT_PANEL
+    members: list[str] | None = None
 
 
 def offer(service: Service) -> dict[str, Any]:
@@ -16,7 +27,7 @@ def offer(service: Service) -> dict[str, Any]:
         {
             "name": name,
             "members": [names[seat.settings] for seat in service.seats[name]],
-            "method": _method(panel.method),
+            "method": panel.method.name,
             "answer_type": service.usual_answer_type(name),
         }
         for name, panel in service.panels.items()
@@ -25,10 +36,39 @@ def offer(service: Service) -> dict[str, Any]:
         {"name": name, "paid": seat.model.paid, "small": seat.model.name == DEFAULT_MODEL}
         for name, seat in service.members.items()
     ]
-    methods = [_method(method) for method in service.methods.values()]
-    limits = {"members": MOST_MEMBERS, "files": MOST_FILES}
-    return {"panels": panels, "members": members, "methods": methods, "most": limits}
+    return {"panels": panels, "members": members, "most": {"members": MOST_MEMBERS, "files": MOST_FILES}}
 
 
-def _method(method: Method) -> dict[str, str]:
-    return {"name": method.name, "about": (inspect.getdoc(method) or "").partition("\n")[0]}
+async def methods_for(service: Service, seating: Seating) -> list[dict[str, Any]]:
+    """Return the panel's own method and then the others, each with the answer types that it takes on these members."""
+    seats, usual = service.seats_of(seating.panel, seating.members), service.panel(seating.panel).method
+    return [
+        {
+            "name": method.name,
+            "about": (inspect.getdoc(method) or "").partition("\n")[0],
+            "answer_types": [kind for kind in get_args(OfferedType) if await _can_run(method, seats, kind)],
+        }
+        for method in (usual, *(method for name, method in service.methods.items() if name != usual.name))
+    ]
+
+
+class _FirstCallError(Exception):
+    pass
+
+
+class _ClosedDoor:
+    def working(self, seats: Sequence[Seat]) -> int:
+        return len(seats)
+
+    async def call(self, call: Call) -> Completion:
+        raise _FirstCallError
+
+
+async def _can_run(method: Method, seats: Sequence[Seat], answer_type: str) -> bool:
+    """A method refuses members or a kind of answer before its first call, so it is run only as far as that."""
+    form = make_form(answer_type=answer_type, choices=("one", "two") if answer_type == "choice" else ())
+    try:
+        await Job(_ClosedDoor()).discuss(seats, method, with_form(Question("Which?"), form))
+    except Exception as error:  # a fault in a user's method is reported when it is really asked
+        return not isinstance(error, InputError)
+    return True

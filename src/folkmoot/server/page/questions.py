@@ -1,15 +1,20 @@
 """From the page's form to a Question, and from a Question to what the page shows of it."""
 
 import re
+from collections.abc import Mapping
 from html import escape, unescape
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from folkmoot.core import Chat, InputError, Message, Question
+from folkmoot.answers import list_choices
+from folkmoot.core import Chat, Form, InputError, Message, Question
+from folkmoot.datasets import make_form
+from folkmoot.engine import digest
 from folkmoot.models.dialect import prompt_text
-from folkmoot.panel.questions import make_question
+from folkmoot.panel.questions import as_message, make_question
+from folkmoot.server.page.threads import UNANSWERED, Exchange, Said, carried, exchanges
 from folkmoot.server.service import DEFAULT_PANEL
 from folkmoot.store import History
 
@@ -18,60 +23,120 @@ _MOST_SHOWN = 20_000  # characters of an earlier message
 _FILE_NAME = re.compile(r'^<file name="([^"\n]*)">$', re.MULTILINE)
 _SPEAKERS = {"user": "Question", "assistant": "The panel", "tool": "A tool"}
 
+OfferedType = Literal["text", "choice", "boolean", "number", "math"]
+Id = Annotated[str, Meta(min_length=1)]
+
 
 class File(Struct, forbid_unknown_fields=True):
     name: Annotated[str, Meta(max_length=255)]
     text: str
 
 
-class Asking(Struct, forbid_unknown_fields=True):
-    """What the page sends. Its strings are text, or names to look up: none is ever opened as a path."""
+class Written(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A question as a person put it. Its strings are text, or names to look up: none is ever opened as a path."""
 
     text: str = ""
     files: Annotated[list[File], Meta(max_length=MOST_FILES)] = []
-    answer_type: Literal["text", "choice", "boolean", "number", "math"] = "text"
+    answer_type: OfferedType | None = None  # by default free text, or that of the question asked again
     choices: list[str] = []
-    follows: Annotated[str, Meta(min_length=1)] | None = None
-    again: str | None = None  # a question to ask anew, in place of all the above
+    again: Id | None = None  # a question of the thread to ask anew, in place of text and files
+
+    def after(self, thread: Mapping[str, Said], history: History) -> Question:
+        if self.again:
+            if self.again not in thread:
+                raise _not_here()
+            question = replace(thread[self.again].question, id="")
+            return with_form(question, self._form()) if self.answer_type else question
+        if not self.text.strip():
+            raise InputError("The question is empty. Type one.")
+        files = [f'<file name="{escape(" ".join(file.name.split()))}">\n{file.text}\n</file>' for file in self.files]
+        question = with_form(make_question(self.text, history.path, context=files), self._form())
+        return make_question(replace(question, turns=carried(thread.values())), history.path)  # checks the whole size
+
+    def _form(self) -> Form:
+        if self.answer_type == "choice" and len(self.choices) < 2:
+            raise InputError("Give two or more choices, one on each line, or pick another kind of answer.")
+        return make_form(answer_type=self.answer_type, choices=self.choices)
+
+
+class Turn(Struct, forbid_unknown_fields=True):
+    """A question that is on screen. Of one with no verdict, the page has the only copy that outlasts the server."""
+
+    id: Id
+    written: Written | None = None
+
+
+class Asking(Written, forbid_unknown_fields=True):
+    """What the page sends."""
+
+    thread: list[Turn] = []
     panel: str = DEFAULT_PANEL
     members: list[str] | None = None
     method: str | None = None
 
-    def question(self, history: History) -> Question:
-        if self.again:
-            return replace(history.result(self.again).question, id="")
-        if not self.text.strip():
-            raise InputError("The question is empty. Type one.")
-        if self.answer_type == "choice" and len(self.choices) < 2:
-            raise InputError("Give two or more choices, one on each line, or pick another kind of answer.")
-        files = [f'<file name="{escape(" ".join(file.name.split()))}">\n{file.text}\n</file>' for file in self.files]
-        question = make_question(
-            self.text,
-            history.path,
-            answer_type=self.answer_type,
-            choices=self.choices,
-            context=files,
-            follows=self.follows,
-        )
-        # Free text is a chat, in which a refusal is a reply, and nothing to repair and debate.
-        return replace(question, chat=Chat()) if self.answer_type == "text" else question
+    @property
+    def written(self) -> Written:
+        return Written(self.text, self.files, self.answer_type, self.choices, self.again)
+
+    def question(self, in_memory: Mapping[str, Said], history: History) -> Question:
+        thread: dict[str, Said] = {}
+        for turn in self.thread:
+            if turn.id in in_memory:
+                thread[turn.id] = in_memory[turn.id]
+                continue
+            try:
+                result = history.result(turn.id)
+                thread[turn.id] = Said(result.question, result.verdict.reply)
+            except InputError:
+                if turn.written is None:
+                    raise _not_here() from None
+                thread[turn.id] = Said(turn.written.after(thread, history))
+        return self.after(thread, history)
+
+
+def with_form(question: Question, form: Form) -> Question:
+    # The text may speak of choices that are no longer the answers.
+    choices = list_choices(question) if question.choices and not form.choices else ""
+    # Free text is a chat, in which a refusal is a reply, and nothing to repair and debate.
+    chat = (question.chat or Chat()) if form.answer_type == "text" else None
+    return replace(question, text="\n\n".join(filter(None, [question.text, choices])), chat=chat, **asdict(form))
 
 
 def describe(question: Question) -> dict[str, Any]:
     """Return the question without its context, which may be megabytes."""
-    names = [unescape(name) for name in _FILE_NAME.findall(question.context)[:MOST_FILES]]
     return {
         "text": question.text,
         "answer_type": question.answer_type,
         "choices": question.choices,
-        "files": names or (["context"] if question.context else []),
-        "earlier": [_earlier(message) for message in question.turns],
+        "files": _file_names(question.context),
+        "key": digest(as_message(question)).hex(),  # by which the page tells that an earlier one is on screen
+        "earlier": [_earlier(exchange) for exchange in exchanges(question.turns)],
     }
 
 
-def _earlier(message: Message) -> dict[str, str]:
+def _earlier(exchange: Exchange) -> dict[str, Any]:
+    return {
+        "key": digest(exchange[0]).hex(),
+        "is_unanswered": exchange[1:] == (UNANSWERED,),
+        "messages": [_message(message) for message in exchange],
+    }
+
+
+def _message(message: Message) -> dict[str, Any]:
     text = prompt_text([message])
-    if text.startswith("<context>\n"):
-        text = text.rpartition("\n</context>")[2].lstrip()
+    instruction, _, rest = text.partition("<context>\n")
+    context, closed, asked = rest.rpartition("\n</context>")
+    if closed and message["role"] == "user":
+        text = instruction + asked.lstrip()
+    else:
+        context = ""
     shown = text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}…"
-    return {"speaker": _SPEAKERS.get(message["role"], "Instructions"), "text": shown}
+    return {"speaker": _SPEAKERS.get(message["role"], "Instructions"), "text": shown, "files": _file_names(context)}
+
+
+def _file_names(context: str) -> list[str]:
+    return [unescape(name) for name in _FILE_NAME.findall(context)[:MOST_FILES]] or (["context"] if context else [])
+
+
+def _not_here() -> InputError:
+    return InputError("A question in view is not in this server's store. Reload the page, or start a new question.")

@@ -61,6 +61,7 @@ def _entry(history: History, run: Run) -> dict[str, Any]:
         "started_at": run.started_at,
         "questions": run.questions,
         "finished": progress.finished,
+        "scored": progress.scored,
         # One figure for an experiment would mix its arms.
         "accuracy": progress.correct / progress.scored if progress.scored and run.kind == "run" else None,
         "cost": dollars(progress.cost_usd),

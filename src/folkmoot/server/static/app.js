@@ -1,14 +1,14 @@
 // Which view the address names, and the wiring between the page's parts.
 
 import { get } from "./api.js";
-import { attempt, focusQuestion, setUpComposer, showState, write } from "./composer.js";
+import { attempt, focusQuestion, isBlank, setUpComposer, showComposer, showState, write } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { byId, h, problem } from "./dom.js";
+import { setForm } from "./form.js";
 import { markPlace, refreshHistory } from "./history.js";
 import { runsView } from "./runs.js";
-import { follow } from "./scrolling.js";
-import { chosenPanel, setForm, setUpSettings, showSettings } from "./settings.js";
-import { renderText } from "./text.js";
+import { follow, keepInView } from "./scrolling.js";
+import { chosenPanel, setUpSettings, showSettings } from "./settings.js";
 
 const EXAMPLES = [
   ["Check a sum", "number", "A price rises 25%, falls 20%, then rises 10%. By what percentage is it up?"],
@@ -17,20 +17,30 @@ const EXAMPLES = [
 ];
 const view = byId("view");
 const conversation = new Conversation();
+let picked; // the id of the question that was last opened or asked
 
-function route() {
+async function route() {
   const ids = location.hash.match(/^#\/q\/([\w,-]+)$/)?.[1].split(",").filter(Boolean) ?? [];
+  const opening = conversation.open(ids);
+  picked = ids.at(-1);
+  showView();
+  scrollTo(0, 0);
+  await opening;
+  update();
+  // A question picked from History is brought into view, among the rest of its thread.
+  const turn = ids.length === 1 && conversation.turns.slice(1).find(({ id }) => id === ids[0]);
+  if (turn) keepInView(turn.element);
+}
+
+function showView() {
   const isRuns = location.hash === "#/runs";
-  const isNew = !ids.length && !isRuns;
-  conversation.open(ids);
+  const isNew = !conversation.turns.length && !isRuns;
   view.replaceChildren(isRuns ? runsView() : isNew ? welcome() : conversation.element);
   document.body.classList.toggle("is-new", isNew);
-  byId("composer").hidden = isRuns;
+  showComposer(!isRuns);
   byId("examples").hidden = !isNew;
-  byId("composer-problem").replaceChildren();
   showMenu(false);
   update();
-  scrollTo(0, 0);
   follow(conversation.live?.element);
   if (isRuns) view.focus();
   else focusQuestion();
@@ -38,17 +48,25 @@ function route() {
 
 function update() {
   const { turns, live } = conversation;
-  if (turns.length) history.replaceState(null, "", conversation.address); // a verdict's id lasts, unlike a live one
+  if (turns.length) history.replaceState(null, "", conversation.address);
   const subject = location.hash === "#/runs" ? "Runs" : turns[0]?.asked?.text.slice(0, 60);
   document.title = subject ? `${subject} · folkmoot` : "folkmoot";
-  showState({ isLive: Boolean(live), canFollow: Boolean(live) || turns.some((turn) => turn.canBeFollowed) });
-  markPlace();
+  showState({ isLive: Boolean(live), canFollow: turns.some((turn) => turn.reference) });
+  markPlace(picked ? `#/q/${picked}` : location.hash || "#/");
 }
 
 async function ask(question) {
-  history.pushState(null, "", await conversation.ask(question));
-  route();
-  conversation.turns.at(-1).element.scrollIntoView();
+  const turn = await conversation.ask(question);
+  if (!turn) return;
+  if (conversation.turns.length === 1) history.pushState(null, "", conversation.address);
+  picked = turn.id;
+  showView();
+  turn.element.scrollIntoView();
+}
+
+async function askAgain(question) {
+  await ask({ ...question, ...chosenPanel() });
+  if (isBlank()) setForm();
 }
 
 function welcome() {
@@ -85,10 +103,9 @@ function onKey(event) {
   }
 }
 
-function start(offer) {
-  Folkmoot.renderText = renderText;
-  setUpSettings(offer);
-  setUpComposer({ ask, stop: () => conversation.live?.stop(), most: offer.most });
+async function start(offer) {
+  await setUpSettings(offer);
+  await setUpComposer({ ask, stop: () => conversation.live?.stop(), most: offer.most });
   byId("examples").append(...EXAMPLES.map(example));
   byId("menu").addEventListener("click", () => showMenu(!document.body.classList.contains("has-menu")));
   byId("skip").addEventListener("click", () => (byId("composer").hidden ? view : byId("question")).focus());
@@ -98,9 +115,7 @@ function start(offer) {
     if (turn === conversation.live) follow(turn.element);
     if (turn.wasLive) refreshHistory();
   });
-  conversation.addEventListener("again", ({ detail: turn }) => {
-    attempt(() => ask({ again: turn.id, ...chosenPanel() }));
-  });
+  conversation.addEventListener("again", ({ detail }) => attempt(() => askAgain(detail)));
   addEventListener("hashchange", route);
   addEventListener("keydown", onKey);
   addEventListener("focus", refreshHistory);

@@ -1,70 +1,103 @@
 // A question and its follow-ups. The address lists their ids, so a reload or a bookmark shows the same ones.
 
-import { post } from "./api.js";
-import { announce, count, h } from "./dom.js";
-import { renderText } from "./text.js";
+import { get, post } from "./api.js";
+import { announce, h, problem } from "./dom.js";
+import { form } from "./form.js";
 import { Turn } from "./turn.js";
 
 // A browser opens six connections to one server, and each discussion holds one. Stop needs one too.
 const MOST_AT_ONCE = 4;
 
-/** Fires "change" when one of its turns does, and "again" with a turn that is to be asked anew. */
+/** Fires "change" when one of its turns does, and "again" with a question that is to be asked anew. */
 export class Conversation extends EventTarget {
   turns = [];
   element = h("div.conversation");
-  #earlier = h("div");
-  #earlierMessages;
   #known = new Set(); // also those out of view, which must be listened to or the server would stop them
+  #opening = Promise.resolve();
+
+  constructor() {
+    super();
+    form.addEventListener("change", () => this.turns.forEach((turn) => turn.showWaysToAskAgain()));
+  }
+
+  get ids() {
+    return this.turns.map((turn) => turn.id);
+  }
 
   get address() {
-    return `#/q/${this.turns.map((turn) => turn.id).join(",")}`;
+    return `#/q/${this.ids.join(",")}`;
   }
 
   get live() {
     return this.turns.find((turn) => turn.isLive);
   }
 
+  /** Show these questions at once, and the rest of their thread as soon as it is known. */
   open(ids) {
-    const reusable = [...this.#known].filter((turn) => !turn.isLost);
-    this.turns = ids.map((id) => reusable.find((turn) => turn.id === id) ?? this.#listenTo(id));
-    this.#known = new Set([...this.turns, ...reusable.filter((turn) => turn.isLive)]);
-    this.element.replaceChildren(h("h1.unseen", {}, "Discussion"), this.#earlier, ...this.turns.map((t) => t.element));
-    this.#drawEarlier();
+    this.#show(ids.length === 1 && this.ids.includes(ids[0]) ? this.ids : ids);
+    this.#opening = ids.length ? this.#showWholeThread() : Promise.resolve();
+    return this.#opening;
   }
 
-  /** Put a question to the panel after those in view, and return the address that shows them all. */
+  /** Put a question to the panel after those in view. Return its turn, or nothing if the user has gone elsewhere. */
   async ask(question) {
+    await this.#opening;
     if (this.live) throw new Error("The panel is still talking. Wait for its verdict, or stop it.");
     if ([...this.#known].filter((turn) => turn.isLive).length >= MOST_AT_ONCE) {
       throw new Error(`${MOST_AT_ONCE} discussions are under way. Wait for one, or stop one.`);
     }
-    const follows = this.turns.findLast((turn) => turn.canBeFollowed)?.id;
-    const { id } = await post("discussions", { ...question, follows });
+    const before = this.turns;
+    for (const turn of before.filter((turn) => turn.isLost)) turn.listen();
+    const thread = before.map((turn) => turn.reference).filter(Boolean);
+    const { id } = await post("discussions", { ...question, thread });
+    const turn = this.#turn(id);
+    turn.listen(); // under the server's --seed, the same question again is the same turn
     announce("The panel is discussing your question.");
-    return `#/q/${[...this.turns.map((turn) => turn.id), id].join(",")}`;
-  }
-
-  #listenTo(id) {
-    const turn = new Turn(id);
-    turn.addEventListener("change", () => {
-      this.#drawEarlier();
-      this.dispatchEvent(new CustomEvent("change", { detail: turn }));
-    });
-    turn.addEventListener("again", () => this.dispatchEvent(new CustomEvent("again", { detail: turn })));
+    if (this.turns !== before) return null;
+    this.#show([...this.ids, id]);
     return turn;
   }
 
-  /** What members were told had been said before the first question in view. */
-  #drawEarlier() {
-    const messages = this.turns[0]?.asked?.earlier ?? [];
-    if (messages === this.#earlierMessages) return;
-    this.#earlierMessages = messages;
-    const said = messages.map(({ speaker, text }) => {
-      const body = h("div.fm-text", { dir: "auto" });
-      renderText(body, text);
-      return h("div", {}, h("p.eyebrow", {}, speaker), body);
+  async #showWholeThread() {
+    const [before, shown] = [this.turns, this.ids];
+    try {
+      const { ids } = await get(`discussions/${shown.at(-1)}/thread`);
+      // An address with several questions says for itself what came before the last.
+      const whole = shown.length > 1 ? [...shown, ...ids.slice(ids.indexOf(shown.at(-1)) + 1)] : ids;
+      if (this.turns === before && whole.length > shown.length) this.#show(whole);
+    } catch (error) {
+      if (this.turns !== before || !error.status) return; // each turn says that the server cannot be reached
+      this.element.prepend(problem(`The rest of this thread could not be loaded. ${error.message}`));
+    }
+  }
+
+  #show(ids) {
+    this.turns = [...new Set(ids)].map((id) => this.#turn(id));
+    this.#known = new Set([...this.turns, ...[...this.#known].filter((turn) => turn.isLive)]);
+    this.element.replaceChildren(h("h1.unseen", {}, "Discussion"), ...this.turns.map((turn) => turn.element));
+    for (const turn of this.turns) {
+      if (turn.isLost) turn.listen();
+      turn.showWaysToAskAgain();
+    }
+    this.#showEarlier();
+  }
+
+  #turn(id) {
+    const known = [...this.#known].find((turn) => turn.id === id);
+    if (known) return known;
+    const turn = new Turn(id);
+    const fire = (name, detail) => this.dispatchEvent(new CustomEvent(name, { detail }));
+    turn.addEventListener("change", () => {
+      this.#showEarlier();
+      fire("change", turn);
     });
-    const summary = h("summary", {}, count(said.length, "earlier message"));
-    this.#earlier.replaceChildren(said.length ? h("details.earlier", {}, summary, said) : "");
+    turn.addEventListener("again", ({ detail }) => fire("again", { again: id, ...detail }));
+    this.#known.add(turn);
+    return turn;
+  }
+
+  #showEarlier() {
+    const above = new Set();
+    for (const turn of this.turns) turn.showEarlier(above).forEach((key) => above.add(key));
   }
 }

@@ -15,7 +15,8 @@ export function h(name, properties = {}, ...children) {
   return element;
 }
 
-export const problem = (message, ...actions) => h("div.problem", { role: "alert" }, h("p", {}, message), actions);
+/** One message, or a list of them. */
+export const problem = (said) => h("div.problem", { role: "alert" }, [said].flat().map((text) => h("p", {}, text)));
 
 /** Say something to screen readers only. */
 export function announce(message) {

@@ -8,6 +8,7 @@ const search = byId("search");
 const list = byId("history");
 let latest = 0;
 let typing;
+let place;
 
 export async function refreshHistory() {
   const request = ++latest;
@@ -35,9 +36,9 @@ function entry({ id, title, answer, started_at, live }) {
   return h("li", {}, h("a", { href: `#/q/${id}` }, lines));
 }
 
-/** Mark the sidebar's link to what is in view: for a conversation, its last question. */
-export function markPlace() {
-  const place = (location.hash || "#/").replace(/^#\/q\/.*,/, "#/q/").replace(/^#\/runs\/.*/, "#/runs");
+/** Mark the sidebar's link to what is in view. */
+export function markPlace(address = place) {
+  place = address;
   for (const link of byId("sidebar").querySelectorAll("a")) link.ariaCurrent = link.hash === place ? "page" : null;
 }
 

@@ -41,9 +41,10 @@ function nothingYet() {
   return h("p.no-runs", {}, "No runs yet. Start one in a terminal, and it will show here: ", command);
 }
 
-function row({ id, title, method, started_at, questions, finished, accuracy, cost }) {
+function row({ id, title, method, started_at, questions, finished, scored, accuracy, cost }) {
   const done = (finished < questions ? `${finished.toLocaleString("en")} of ` : "") + count(questions, "question");
-  const figures = [done, accuracy !== null && `${(accuracy * 100).toFixed(1)}% right`, cost].filter(Boolean);
+  const basis = scored < finished ? ` of the ${scored.toLocaleString("en")} with a reference` : "";
+  const figures = [done, accuracy !== null && `${(accuracy * 100).toFixed(1)}% right${basis}`, cost].filter(Boolean);
   const bar = h("progress", { max: questions, value: finished, "aria-label": `Progress of ${title}` });
   const report = { href: addressOf(`runs/${id}/report`), target: "_blank", "aria-label": `Report of ${title}` };
   return h(

@@ -4,6 +4,7 @@ const NEAR_END = 60; // pixels
 const ABOVE_VERDICT = 80;
 const page = document.documentElement;
 let followed = null;
+let held = null;
 let isFollowing = false;
 let lastTop = 0;
 
@@ -15,9 +16,20 @@ const growth = new ResizeObserver(() => {
   if (!followed.matches(".is-live")) follow(null);
 });
 
+const loading = new ResizeObserver(() => held.scrollIntoView());
+
+/** Hold a turn at the top while those above it load, until the reader does anything. */
+export function keepInView(element) {
+  held = element;
+  loading.observe(element.parentNode);
+}
+
+for (const act of ["wheel", "pointerdown", "keydown"]) addEventListener(act, () => loading.disconnect());
+
 /** Follow a turn's element as it grows, or with null, none. */
 export function follow(element) {
   growth.disconnect();
+  loading.disconnect();
   followed = element;
   isFollowing = Boolean(element);
   if (element) growth.observe(element);

@@ -1,19 +1,23 @@
-// Who is asked, by which method, and for what kind of answer. The choice lasts as long as the tab.
+// Who is asked, and by which method. The choice lasts as long as the tab.
 
+import { post } from "./api.js";
 import { byId, count, h } from "./dom.js";
+import { chosenForm, form, nameOfKind, setUpForm, setUsualForm } from "./form.js";
 
 const KEPT = "folkmoot-settings";
-const [panelMenu, methodMenu, answerMenu] = ["panel", "method", "answer-type"].map(byId);
+const [panelMenu, methodMenu] = ["panel", "method"].map(byId);
 const toggle = byId("show-settings");
 let offer;
 let rows = [];
+let methods = []; // each with the kinds of answer that it takes on the members who are seated
+let latest = 0;
 
 const panel = () => offer.panels.find(({ name }) => name === panelMenu.value);
-const methods = () => [panel().method, ...offer.methods.filter(({ name }) => name !== panel().method.name)];
-const seatsOf = (row) => (row.box.checked ? Math.min(Math.max(Math.floor(row.seats.value), 1), offer.most.members) : 0);
+const isReadable = (row) => !row.box.checked || row.seats.validity.valid;
+const seatsOf = (row) => (row.box.checked && isReadable(row) ? row.seats.valueAsNumber : 0);
 const members = () => rows.flatMap((row) => Array(seatsOf(row)).fill(row.name));
 
-export function setUpSettings(offered) {
+export async function setUpSettings(offered) {
   offer = offered;
   panelMenu.append(...offer.panels.map(({ name }, index) => new Option(index ? name : "Default", name)));
   byId("panel-field").hidden = offer.panels.length < 2;
@@ -21,13 +25,15 @@ export function setUpSettings(offered) {
   // What was chosen from another offer, before the server was restarted, may no longer be there.
   const chosen = kept?.offer === JSON.stringify(offer) ? kept : {};
   panelMenu.value = chosen.panel ?? offer.panels[0].name;
-  answerMenu.value = panel().answer_type;
-  fill(chosen);
+  const filled = fill(chosen);
+  form.addEventListener("change", update);
+  await Promise.all([filled, setUpForm()]);
   panelMenu.addEventListener("input", () => {
-    if (answerMenu.value !== "choice") answerMenu.value = panel().answer_type;
     fill({});
+    form.dispatchEvent(new Event("change"));
   });
-  byId("settings").addEventListener("input", update);
+  methodMenu.addEventListener("input", update);
+  byId("members").addEventListener("input", findMethods);
   toggle.addEventListener("click", () => showSettings(byId("settings").hidden));
 }
 
@@ -36,53 +42,81 @@ export function showSettings(open) {
   toggle.ariaExpanded = open;
 }
 
-/** A panel's own members are not named in a request, which keeps their order: some methods depend on it. */
 export function chosenPanel() {
-  const seated = members();
-  if (!seated.length) {
-    showSettings(true);
-    throw new Error("The panel is empty. Pick at least one member.");
-  }
-  const isUsual = JSON.stringify(seated.toSorted()) === JSON.stringify(panel().members.toSorted());
-  return { panel: panelMenu.value, method: methodMenu.value, members: isUsual ? null : seated };
+  const mistake = mistakeInSeats();
+  if (!mistake) return { ...seating(), method: methodMenu.value };
+  showSettings(true);
+  throw new Error(mistake);
 }
 
-export function chosenForm() {
-  const lines = byId("choices").value.split("\n").map((line) => line.trim());
-  return { answer_type: answerMenu.value, choices: answerMenu.value === "choice" ? lines.filter(Boolean) : [] };
+function mistakeInSeats() {
+  const [odd, seats, most] = [rows.find((row) => !isReadable(row)), members().length, offer.most.members];
+  if (odd) return `Give ${odd.name} a whole number of seats, from 0 to ${odd.seats.max}.`;
+  if (!seats) return "The panel is empty. Pick at least one member.";
+  return seating().members && seats > most ? `That makes ${seats} seats. Give ${most} at most.` : "";
 }
 
-/** The kind of answer belongs to one question, and would seldom suit the next. */
-export function setForm(answerType = panel().answer_type) {
-  answerMenu.value = answerType;
-  byId("choices").value = "";
-  update();
+/** A panel's own members are not named in a request, which keeps their order: some methods depend on it. */
+function seating() {
+  const isUsual = JSON.stringify(members().toSorted()) === JSON.stringify(panel().members.toSorted());
+  return { panel: panelMenu.value, members: isUsual ? null : members() };
 }
 
-function fill({ method = panel().method.name, members: seated = panel().members }) {
-  methodMenu.replaceChildren(...methods().map(({ name }) => new Option(name)));
-  methodMenu.value = method;
+function fill({ method = panel().method, members: seated = panel().members }) {
+  setUsualForm(panel().answer_type);
+  methods = [];
+  methodMenu.replaceChildren(new Option(method, method));
   rows = offer.members.map((member) => memberRow(member, seated.filter((name) => name === member.name).length));
   byId("members").replaceChildren(...rows.map((row) => row.element));
-  update();
+  return findMethods();
 }
 
 function memberRow({ name, paid, small }, seatCount) {
   const box = h("input", { type: "checkbox", checked: seatCount > 0 });
-  const range = { min: 1, max: offer.most.members, value: seatCount || 1 };
+  const range = { min: 0, max: Math.max(offer.most.members, seatCount), value: seatCount || 1, required: true };
   const seats = h("input", { type: "number", ...range, title: "Seats", "aria-label": `Seats for ${name}` });
   const label = h("label", {}, box, name, paid && h("small", {}, "paid"));
   return { name, small, box, seats, element: h("div.member", {}, label, h("span", {}, "×", seats)) };
 }
 
+/** If this fails the menu stays as it is, and asking will say why. */
+async function findMethods() {
+  const request = ++latest;
+  update();
+  const found = mistakeInSeats() ? null : await post("methods", seating()).catch(() => null);
+  if (!found || request !== latest) return;
+  methods = found.methods;
+  update();
+}
+
+/** The chosen method stays in the menu even where it cannot run: to swap it unasked would be worse. */
+function drawMethods(answerType) {
+  const chosen = methods.find(({ name }) => name === methodMenu.value);
+  const fits = (method) => method.answer_types.includes(answerType);
+  const options = methods
+    .filter((method) => method === chosen || method.answer_types.length)
+    .map((method) => {
+      const text = fits(method) ? method.name : `${method.name} (${needs(method)})`;
+      return h("option", { value: method.name, text, disabled: !fits(method) && method !== chosen });
+    });
+  if (options.length) methodMenu.replaceChildren(...options);
+  if (chosen) methodMenu.value = chosen.name;
+  byId("method-about").textContent = methods.find(({ name }) => name === methodMenu.value)?.about ?? "";
+}
+
+function needs({ answer_types }) {
+  const kinds = new Intl.ListFormat("en", { type: "disjunction" }).format(answer_types.map(nameOfKind));
+  return kinds ? `needs ${kinds}` : "not with these members";
+}
+
 function update() {
   const seated = rows.filter(seatsOf);
-  const form = answerMenu.value !== "text" && answerMenu.selectedOptions[0].text.toLowerCase();
-  const summary = [methodMenu.value, count(members().length, "member"), form].filter(Boolean).join(" · ");
-  toggle.replaceChildren(h("span.unseen", {}, "Settings: "), summary);
-  byId("method-about").textContent = methods().find(({ name }) => name === methodMenu.value).about;
-  byId("choices-field").hidden = answerMenu.value !== "choice";
+  const answerType = chosenForm().answer_type;
+  drawMethods(answerType);
+  const parts = [methodMenu.value, count(members().length, "member"), answerType !== "text" && nameOfKind(answerType)];
+  toggle.replaceChildren(h("span.unseen", {}, "Settings: "), parts.filter(Boolean).join(" · "));
   byId("small-model").hidden = !seated.length || !seated.every((row) => row.small);
+  if (mistakeInSeats()) return;
   const chosen = { panel: panelMenu.value, method: methodMenu.value, members: members() };
   sessionStorage.setItem(KEPT, JSON.stringify({ ...chosen, offer: JSON.stringify(offer) }));
 }
