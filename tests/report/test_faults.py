@@ -9,11 +9,14 @@ from msgspec.structs import replace
 from report.runs import grid, judge, judged, member, questions, ran, table
 
 from folkmoot.cli.summaries import describe_summary
+from folkmoot.core import ModelError
 from folkmoot.engine import method
 from folkmoot.methods import find_method
+from folkmoot.models.dialect import prompt_text
 from folkmoot.report import analyse, as_text, html_report, write_report
 from folkmoot.report.charts import charts
 from folkmoot.stats.pairing import Share, comparable
+from folkmoot.testing import Scripted
 
 
 @pytest.fixture
@@ -55,6 +58,7 @@ def test_a_member_s_outage_is_no_win_for_its_panel(outage):
     for said in (as_text(report), html_report(report.outcomes)):
         assert "100 questions, compared on 60" in said
         assert "; on 60 of 100 questions): it is worse" in said
+        assert "Taken by itself, vote got 70.0% right: 70 of all 100 that it finished." in said
         assert "strong failed in 40 of 100 discussions: the server refused" in said
 
 
@@ -151,6 +155,31 @@ def test_an_arm_with_few_answers_is_set_apart_and_still_compared(store):
     assert [(row[1] and row[1].value, row[-1]) for row in table(report, "arms")] == [(None, None), (0.7, 40)]
     assert report.sections[0].comparisons[0].difference.questions == 10
     assert "single (100.0% on its 10)" in as_text(report)
+
+
+def test_the_same_spend_goes_to_the_member_that_is_best_on_the_same_questions(store):
+    lucky = member("lucky", lambda n: n < 13, fails=lambda n: n >= 14)  # 13 of the 14 easiest
+    members = [lucky, member("able", lambda n: n < 16), member("poor", lambda n: n < 5)]
+    assert grid(store, members, ["vote"], questions(20), same_spend=["vote"]).arms[-1].members == ["able"]
+
+
+def test_the_failures_of_a_member_s_samples_are_that_member_s(store):
+    rows, report = ran(store, [member("m", lambda n: True, fails=lambda n: n < 2)], "self-consistency", questions(6))
+    assert table(report, "failures") == [["self-consistency", "m", 2, 6, "the server refused"]]
+    assert rows.summary.left_out == {"m": 2}
+
+
+def test_a_verdict_that_the_judge_did_not_mark_is_left_out_for_every_arm(store):
+    def mark(request):
+        if "1003" in prompt_text(request.messages):
+            raise ModelError("the server refused", "refused")
+        return "Final answer: yes"
+
+    members = [member("a", lambda n: n != 3), member("b", lambda n: True), member("c", lambda n: True)]
+    judging = {"metrics": ["fine"], "rubrics": {"fine": "Is it fine?"}, "judge": Scripted("j", mark, (1, 1))}
+    report = analyse(grid(store, members, ["single", "vote"], questions(6), **judging), metric="fine")
+    assert [(row[1].value, row[-1]) for row in table(report, "arms")] == [(1, 5)] * 2
+    assert "The judge gave no mark to 1 of 12" in as_text(report)
 
 
 def test_few_references_are_said_to_be_few(store):

@@ -48,6 +48,14 @@ def test_a_file_that_cannot_be_written_is_refused(oddly_named, tmp_path, name, c
         write_report(oddly_named, tmp_path / name)
 
 
+def test_a_file_that_someone_changed_is_kept_and_an_untouched_one_replaced(oddly_named, tmp_path):
+    write_report(oddly_named, tmp_path / "r.csv")
+    (tmp_path / "r-members.csv").write_text("my notes")
+    written = write_report(oddly_named, tmp_path / "r.csv")
+    assert [path.read_text() for path in set(tmp_path.glob("r*")) - set(written)] == ["my notes"]
+    assert (tmp_path / "r-failures.csv").read_text("utf-8-sig").split() == ["arm,member,failed,verdicts,reason"]
+
+
 def test_names_stay_text_in_a_terminal(oddly_named):
     text = as_text(oddly_named)
     assert HOSTILE in text

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from msgspec.structs import replace
 
@@ -12,7 +13,8 @@ from folkmoot.experiments.entries import Lane
 from folkmoot.experiments.records import Arm
 from folkmoot.methods import find_method
 from folkmoot.panel.members import MOST_MEMBERS
-from folkmoot.panel.scoring import is_right
+from folkmoot.panel.scoring import is_finished, is_right
+from folkmoot.stats.pairing import Scoreboard, comparable
 from folkmoot.store import Result
 
 METHOD = "self-consistency"
@@ -24,11 +26,10 @@ class _Spend:
 
     usage: Usage = field(default_factory=Usage)
     questions: int = 0
-    right: int = 0
 
-    def add(self, usage: Usage, right: bool = False) -> None:
+    def add(self, usage: Usage) -> None:
         self.usage.add(usage)
-        self.questions, self.right = self.questions + 1, self.right + right
+        self.questions += 1
 
     def means(self) -> tuple[float | None, ...]:
         """Dollars, tokens and calls for one question, where they are known."""
@@ -45,17 +46,22 @@ class Matcher:
         self._lanes = lanes
         self._arms: defaultdict[int, _Spend] = defaultdict(_Spend)
         self._alone: defaultdict[tuple[str, bytes], _Spend] = defaultdict(_Spend)
+        self._right: defaultdict[tuple[object, ...], Scoreboard] = defaultdict(Scoreboard)
 
     def note(self, lane: Lane, result: Result) -> None:
-        if not self.matched or result.verdict.status in ("failed", "over_budget"):
+        if not self.matched or not is_finished(result.verdict):
             return
         self._arms[lane.index].add(result.verdict)
         if lane.method.name != "vote":
             return
+        right = defaultdict(list)
         for reply in result.verdict.transcript:
             if reply.step == OPENING and not reply.error:
-                right = is_right(result, reply.answer)
-                self._alone[lane.arm.dataset, lane.seats[reply.seat].settings].add(reply, right)
+                seat = lane.seats[reply.seat]
+                self._alone[lane.arm.dataset, seat.settings].add(reply)
+                right[_side(seat)].append(is_right(result, reply.answer))
+        if result.reference is not None:
+            self._right[_lineup(lane)].add(right, {side: fmean(marks) for side, marks in right.items()})
 
     def arms(self) -> list[Arm]:
         """Return all the arms, the added ones as far as they are known before anything has run."""
@@ -88,11 +94,19 @@ class Matcher:
         return added
 
     def _best(self, lane: Lane) -> Seat:
-        def accuracy(seat: Seat) -> float:
-            alone = self._alone[lane.arm.dataset, seat.settings]
-            return alone.right / alone.questions if alone.questions else -1
+        """Rank the members as the report does: on the questions that they all answered."""
+        board = self._right[_lineup(lane)]
+        ranked = comparable(board.answered, map(_side, lane.seats))
+        return max(lane.seats, key=lambda seat: board.share(_side(seat), ranked).count if _side(seat) in ranked else -1)
 
-        return max(lane.seats, key=accuracy)
+
+def _side(seat: Seat) -> str:
+    """Seats with the same settings are samples of one member."""
+    return seat.settings.decode()
+
+
+def _lineup(lane: Lane) -> tuple[object, ...]:
+    return lane.arm.dataset, *(seat.settings for seat in lane.seats)
 
 
 def _samples(arm: _Spend, member: _Spend) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from folkmoot.core import Answer, Reply
+from folkmoot.core import Answer, Reply, Verdict
 from folkmoot.engine import OPENING
 from folkmoot.panel.marks import Marks
 from folkmoot.panel.scoring import is_finished
@@ -41,8 +41,17 @@ def plain_vote(result: Result, said: Sequence[Said], marks: Marks) -> Said:
     return Said("", winner, text, [reply for one in said for reply in one.replies], is_finished(result.verdict))
 
 
+def _member_behind(seat: str, members: Sequence[str]) -> str:
+    """A method that gives a member other settings, or samples it again, seats it as NAME#1, NAME#2 and so on."""
+    name = seat.rpartition("#")[0]
+    return name if name in members and seat not in members else seat
+
+
 def _alone(replies: Sequence[Reply], members: Sequence[str]) -> dict[str, Reply]:
     alone = [reply for reply in reversed(replies) if reply.step == OPENING]
-    # A method that gives a member other settings, or samples it again, seats it as NAME#1, NAME#2 and so on.
-    again = {reply.member.rpartition("#")[0]: reply for reply in alone if reply.member not in members}
-    return again | {reply.member: reply for reply in alone}
+    return {_member_behind(reply.member, members): reply for reply in alone} | {reply.member: reply for reply in alone}
+
+
+def failed_members(verdict: Verdict, members: Sequence[str]) -> dict[str, str]:
+    """Return who failed and why, with a member's further samples counted as that member."""
+    return {_member_behind(seat, members): reason for seat, reason in verdict.failures.items()}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from folkmoot.answers import choice_text, is_correct
 from folkmoot.core import Form, Item, Usage, Verdict
 from folkmoot.panel.marks import Marks
-from folkmoot.panel.openings import Said, openings
+from folkmoot.panel.openings import Said, failed_members, openings
 from folkmoot.panel.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
 from folkmoot.stats.confusion import Confusion
 from folkmoot.stats.pairing import Scoreboard, Share, comparable
@@ -126,7 +126,7 @@ class Summary:
                 self._right.add(right, right)
 
     def add_remarks(self, verdict: Verdict) -> None:
-        for member, reason in verdict.failures.items():
+        for member, reason in failed_members(verdict, self.members).items():
             self.left_out[member] += 1
             self.reasons.setdefault(member, reason)
         for note in verdict.notes:

@@ -53,21 +53,22 @@ def join_orders(form: Form, given: Verdict, swapped: Verdict) -> Verdict:
         )
 
     finals = _finals(given) | {f"{member} (swapped)": _back(form, held) for member, held in _finals(swapped).items()}
-    camps = tally.camps(form, [dict(enumerate(finals.values()))])
+    failed = {*given.failures, *(f"{member} (swapped)" for member in swapped.failures)}
+    # A member that failed backs nothing but still counts, or its failure would raise the confidence.
+    backed = [None if member in failed else answer for member, answer in finals.items()]
     decided = given.answer, _back(form, swapped.answer)
     if changed := decided[0] != decided[1]:
-        verdict.answer = across_orders(decided, list(finals.values()))
-        verdict.tie = verdict.answer is None and bool(camps)
+        verdict.answer = across_orders(decided, backed)
+        verdict.tie = verdict.answer is None and any(backed)
         verdict.reply = given.reply if verdict.answer in (None, given.answer) else swapped.reply
     members = list(finals)
-    backing = sum(answer == verdict.answer for answer in finals.values())
     verdict.status = "no_answer" if verdict.answer is None else "answered"
     verdict.choice = choice_text(form, verdict.answer)
-    verdict.confidence = None if verdict.answer is None else backing / len(finals)
+    verdict.confidence = None if verdict.answer is None else backed.count(verdict.answer) / len(backed)
     verdict.confidence_kind = "samples" if given.confidence_kind == "samples" else "agreement"
     verdict.dissent = [
         Dissent(camp.answer, [members[seat] for seat in camp.seats], "", choice_text(form, camp.answer))
-        for camp in camps
+        for camp in tally.camps(form, [dict(enumerate(finals.values()))])
         if camp.answer != verdict.answer
     ]
     first, second = given.answers[0], swapped.answers[0]
@@ -82,7 +83,6 @@ def _back(form: Form, answer: Answer | None) -> Answer | None:
 
 
 def _finals(verdict: Verdict) -> dict[str, Answer | None]:
-    """A member that failed backs nothing but still counts, or its failure would raise the confidence."""
-    held = {member: answer for answers in verdict.answers for member, answer in answers.items()}
-    held |= dict.fromkeys(verdict.failures)
+    held: dict[str, Answer | None] = dict.fromkeys(verdict.failures)
+    held |= {member: answer for answers in verdict.answers for member, answer in answers.items()}
     return {member: answer for member, answer in held.items() if is_member(member)}

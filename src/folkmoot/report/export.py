@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from folkmoot.core import InputError
 from folkmoot.core.extras import require
-from folkmoot.core.files import written_whole
+from folkmoot.core.files import check_replaceable, written_whole
 from folkmoot.core.text import one_line
 from folkmoot.datasets.writers import Delimited, Plan
 from folkmoot.report.charts import Chart, charts
@@ -43,6 +43,7 @@ def check_target(path: str | Path) -> Path:
         raise InputError(f"There is no folder {str(target.parent)!r}. Make it, or give --out another place.")
     if target.is_dir():
         raise InputError(f"{str(target)!r} is a folder. Give --out the name of a file.")
+    check_replaceable(target)
     if target.suffix.lower() in (".png", ".pdf"):
         _converter()
     return target
@@ -84,19 +85,19 @@ def _parts(report: Report, kind: str) -> Iterator[tuple[str, Write]]:
 
 def _write_csv(table: Table, file: BinaryIO) -> None:
     """Write plain numbers, with an interval's bounds in columns of their own."""
-    rows: list[dict[str, Any]] = [{} for _ in table.rows]
-    for column, values in zip(table.columns, zip(*table.rows, strict=True), strict=True):
+    columns: dict[str, list[Any]] = {}
+    for place, column in enumerate(table.columns):
         name = column.title.replace(" ", "_") if column.title != "cost" else "cost_usd"
-        has_bounds = any(isinstance(value, Estimate) for value in values)
-        for row, value in zip(rows, values, strict=True):
-            names, cells = (
-                ([name, f"{name}_low", f"{name}_high"], value or [None] * 3) if has_bounds else ([name], [value])
-            )
-            row.update(zip(names, (float(f"{c:.6g}") if isinstance(c, float) else c for c in cells), strict=True))
-    writer = Delimited(Plan(None, list(rows[0]), {}, {}, None))
+        values = [row[place] for row in table.rows]
+        if any(isinstance(value, Estimate) for value in values):
+            for part, ending in enumerate(("", "_low", "_high")):
+                columns[name + ending] = [value and value[part] for value in values]
+        else:
+            columns[name] = values
+    writer = Delimited(Plan(None, list(columns), {}, {}, None))
     writer.start(file, Path())
-    for row in rows:
-        writer.write(row)
+    for row in zip(*columns.values(), strict=True):
+        writer.write(dict(zip(columns, (float(f"{c:.6g}") if isinstance(c, float) else c for c in row), strict=True)))
     writer.finish()
 
 

@@ -29,7 +29,7 @@ from folkmoot.report.excerpts import Excerpts
 from folkmoot.report.findings import Report
 from folkmoot.report.samples import marked
 from folkmoot.report.tables import tables
-from folkmoot.report.talk import course_of
+from folkmoot.report.talk import turned_by_talk
 from folkmoot.report.transcript import view_of
 from folkmoot.report.viewer import static, viewer_script, viewer_style
 from folkmoot.report.wording import extent, headlines, remarks, sentence
@@ -112,7 +112,7 @@ def _signs(result: Result) -> list[str]:
     """Return the names of the list's filters that a verdict passes, but for those on its score."""
     verdict = result.verdict
     is_judged = result.correct is not None and is_comparable(verdict)
-    turned = course_of(result, Marks(result)).turned if is_judged else 0
+    turned = turned_by_talk(result, Marks(result)) if is_judged else 0
     signs = {
         "turned-wrong": turned < 0,
         "turned-right": turned > 0,

@@ -186,7 +186,7 @@ def _placed(texts: dict[Dot, str], places: dict[Dot, Point], width: int, floor: 
             left, right, bottom = sides[anchor], sides[anchor] + length, top + 14
             inside = left >= _LEFT and right <= width and top >= _HIGHEST_LABEL and bottom <= floor
             if inside and not any(left < r and right > l_ and top < b and bottom > t for l_, t, r, b in taken):
-                taken.append((left, top, right, bottom))
+                taken.append((left - 3, top, right + 3, bottom))
                 labels.append(_Label(dot, text, anchor, right if anchor == "end" else left, top))
                 break
     return labels

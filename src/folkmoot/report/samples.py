@@ -14,6 +14,7 @@ from folkmoot.core import Usage, Verdict
 from folkmoot.experiments.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import COMPUTED, JUDGE_FAILED
 from folkmoot.panel.marks import Marks
+from folkmoot.panel.openings import failed_members
 from folkmoot.panel.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
 from folkmoot.report.baselines import baselines, metric_behind
 from folkmoot.report.talk import Course, TalkCounts, course_of
@@ -91,6 +92,7 @@ class Sample:
         self.reasons: dict[str, str] = {}  # why each first failed
         self.short_handed = 0  # verdicts in which some member failed
         self.unmarked = 0  # by the judge
+        self.accuracy = Share()  # as in a run's summary: of all that it finished, declined or not
         self.hard_picks = Share()  # how many of a review file's unsure rows were right
         self._long_answers = 0
         self._courses: dict[Course, array[int]] = defaultdict(lambda: array("l"))  # and the questions that took each
@@ -134,8 +136,8 @@ class Sample:
                 self._courses[course_of(result, marks)].append(question)
         else:
             self.own.miss(question, [*[ACCURACY] * has_reference, *result.scores])
-        if is_hard_pick(verdict) and is_finished(verdict) and has_reference:
-            self.hard_picks.add(bool(result.correct))
+        if is_finished(verdict) and has_reference:
+            (self.hard_picks if is_hard_pick(verdict) else self.accuracy).add(bool(result.correct))
         heard = set()
         for said in baselines(result, self.arm.members, marks):
             scores = {ACCURACY: float(marks.is_right(said.answer))} if has_reference else {}
@@ -153,7 +155,7 @@ class Sample:
     def _count(self, verdict: Verdict) -> None:
         self.statuses[verdict.status] += 1
         self.short_handed += bool(verdict.failures)
-        for member, reason in verdict.failures.items():
+        for member, reason in failed_members(verdict, self.arm.members).items():
             self.failures[member] += 1
             self.reasons.setdefault(member, reason)
 

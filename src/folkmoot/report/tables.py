@@ -45,11 +45,11 @@ class Table:
 
 def tables(section: Section) -> list[Table]:
     """Return the tables for a reader."""
-    return [table.trimmed() for table in whole_tables(section)]
+    return [table.trimmed() for table in whole_tables(section) if table.rows]
 
 
 def whole_tables(section: Section) -> list[Table]:
-    """Return the tables that have something in them, each with the same columns whatever befell the run."""
+    """Return the tables for a program. A resumed run may have no failures left, so their table is there even so."""
     units = Units(section.is_share())
     found = [
         _arms(section),
@@ -62,7 +62,7 @@ def whole_tables(section: Section) -> list[Table]:
         _rounds(section),
         _errors(section),
     ]
-    return [table for table in found if table.rows]
+    return [table for table in found if table.rows or table.name == "failures"]
 
 
 _whole, _tenths, _hundredths, _percent = "{:,.0f}".format, "{:,.1f}".format, "{:z.2f}".format, "{:.1%}".format
@@ -98,7 +98,7 @@ def _arms(section: Section) -> Table:
     ]
     fewer = {metric: n for metric in metrics if (n := int(section.marked[metric].sum())) < _shared(section)}
     note = basis(section) + "".join(f" {one_line(metric)} could score {n:,} of those." for metric, n in fewer.items())
-    note += " With 95% intervals. No answer counts as wrong. Calls to seconds are for one question."
+    note += " With 95% intervals. An unreadable answer is wrong. Calls to seconds are for one question."
     note += " The counts are of all verdicts." * (_shared(section) < section.questions)
     return Table("arms", "Arms", note, [Column("arm"), *scores, *counts, *effort, _QUESTIONS], rows)
 

@@ -41,7 +41,6 @@ class Course(NamedTuple):
     rounds: tuple[Round | None, ...] = ()  # None before anyone has spoken
     firsts: tuple[First, ...] = ()
     right: bool = False  # the verdict
-    talked: bool = False
     wrong_at_start: bool = False  # all agreed, and all were wrong
     wrong_at_end: bool = False
 
@@ -53,12 +52,6 @@ class Course(NamedTuple):
     def lost(self) -> bool:
         return self.any_right and not self.right
 
-    @property
-    def turned(self) -> int:
-        """1 if talk made a right verdict of a wrong leading answer, -1 if it did the opposite, or else 0."""
-        opening = next(filter(None, self.rounds), None)
-        return self.right - int(opening.lead_right) if opening and self.talked else 0
-
 
 class Pair(NamedTuple):
     members: tuple[str, str]
@@ -68,9 +61,16 @@ class Pair(NamedTuple):
     correlation: float
 
 
+def turned_by_talk(result: Result, marks: Marks) -> int:
+    """Return 1 if the answer that led at first is wrong and the verdict after talk right, -1 if the reverse, or 0."""
+    if not (result.verdict.rounds or any(reply.heard for reply in result.verdict.transcript)):
+        return 0
+    leads = (lead for positions, lead in _standings(_stated(result), marks) if positions)
+    return bool(result.correct) - marks.is_right(next(leads, result.verdict.answer))
+
+
 def course_of(result: Result, marks: Marks) -> Course:
-    verdict = result.verdict
-    stated = [list(filter(_is_position, replies)) for replies in orders(result.question, verdict)]
+    stated = _stated(result)
     names = {reply.seat: reply.member for replies in stated for reply in replies}
     if not names:
         return Course(right=bool(result.correct))
@@ -88,10 +88,7 @@ def course_of(result: Result, marks: Marks) -> Course:
         first, before = positions | first, positions
     camp_of = {seat: number for number, camp in enumerate(marks.camps(first)) for seat in camp.seats}
     firsts = tuple(First(names[seat], not marks.is_right(first[seat]), camp_of.get(seat)) for seat in sorted(first))
-    talked = len(list(filter(None, rounds))) > 1 or any(reply.heard for reply in verdict.transcript)
-    return Course(
-        tuple(rounds), firsts, bool(result.correct), talked, _all_wrong(first, marks), _all_wrong(before, marks)
-    )
+    return Course(tuple(rounds), firsts, bool(result.correct), _all_wrong(first, marks), _all_wrong(before, marks))
 
 
 @dataclass
@@ -141,15 +138,19 @@ class TalkCounts:
         return sorted(found, key=lambda pair: -pair.correlation)
 
 
-def _is_position(reply: Reply) -> bool:
-    return reply.states_answer and not reply.error and is_member(reply.member)
+def _stated(result: Result) -> list[list[Reply]]:
+    """Return the replies in which members gave an answer, for each order of a pair."""
+    return [
+        [reply for reply in replies if reply.states_answer and not reply.error and is_member(reply.member)]
+        for replies in orders(result.question, result.verdict)
+    ]
 
 
 def _standings(stated: Sequence[Sequence[Reply]], marks: Marks) -> Iterator[tuple[_Positions, Answer | None]]:
     """Yield each seat's answer and the leading one at the end of each round, given the replies of each order."""
     histories: list[list[_Positions]] = [[] for _ in stated]
     in_turn = [sorted(replies, key=lambda reply: reply.turn) for replies in stated]
-    for number in range(1 + max(reply.round for replies in stated for reply in replies)):
+    for number in range(1 + max((reply.round for replies in stated for reply in replies), default=-1)):
         for history, replies in zip(histories, in_turn, strict=True):
             history.append((history[-1] if history else {}) | {r.seat: r.answer for r in replies if r.round == number})
         now = [history[-1] for history in histories]

@@ -117,6 +117,11 @@ def remarks(section: Section) -> Iterator[str]:
         yield f"The table of differences has all {len(findings):,} comparisons: {counts}."
     yield from _missing(section)
     yield from _failures(section)
+    if len(section.samples) == 1 and section.metric == ACCURACY:
+        [sample] = section.samples
+        if (whole := sample.accuracy).of > section.shared.sum() * sample.arm.repeats:
+            on = f"{whole.count:,.0f} of all {whole.of:,} that it finished"
+            yield f"Taken by itself, {sample.arm.name} got {whole.count / whole.of:.1%} right: {on}."
     apart = [_on_its_own(section, sample) for sample in section.samples if sample not in section.abreast]
     if apart and section.abreast:
         yield f"Set apart, with too few answers to stand beside other arms: {_listed(apart)}."
@@ -133,7 +138,7 @@ def _missing(section: Section) -> Iterator[str]:
     if section.metric and scorable < section.questions:
         yield f"Only {some_of(section, scorable)} have a reference, or whatever else {section.metric} needs."
     if 0 < shared < (scorable or section.questions):
-        yield f"Tables and charts rest on the same {some_of(section, shared)}, which all who are in them answered."
+        yield f"Tables and charts rest on the {some_of(section, shared)} that each arm and member in them answered."
     if done < planned:
         yield f"The run is unfinished: {done:,} of {planned:,} verdicts are in. The same command resumes it."
     if failed := statuses["failed"]:
@@ -155,6 +160,8 @@ def _failures(section: Section) -> Iterator[str]:
         reason = next(sample.reasons[member] for sample in seated if member in sample.reasons)
         often = f"{times:,} of {sum(sample.verdicts for sample in seated):,} discussions"
         yield f"{section.name(member)} failed in {often}: {one_line(reason, REASON_LETTERS)}"
+    if len(failures) > _MOST_NAMES:
+        yield f"The table of who failed has {count(len(failures) - _MOST_NAMES, 'more member')}."
 
 
 def _on_its_own(section: Section, sample: Sample) -> str:
