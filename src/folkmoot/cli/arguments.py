@@ -25,8 +25,7 @@ _PASSED_ON = ("budget", "quorum", "seed", "store", "concurrency", "max_error", "
 
 def make_panel(options: PanelOptions) -> Panel:
     """Build the panel, and save it if asked. What is typed wins over what was saved."""
-    if options.panel and options.models:
-        raise InputError("--panel and -m both name the members. Give one of them.")
+    check_members(options)
     if options.models:
         given: dict[str, Any] = {"members": options.models}
     else:
@@ -35,25 +34,29 @@ def make_panel(options: PanelOptions) -> Panel:
     method = find_method(options.method or "debate") if options.method or "method" not in given else given["method"]
     given["method"] = with_settings(method, options.settings)
     given |= {name: value for name in _PASSED_ON if (value := getattr(options, name)) is not None}
-    if options.ray and not any(str(member.model).lower().startswith("local/") for member in given["members"]):
-        log.warning("--ray moves only local/ members, and this panel has none.")
+    check_ray(options, given["members"])
     panel = Panel(**given, confirm=confirm_spending if sys.stderr.isatty() else None)
     if options.save:
         log.info("Saved the panel to %s.", panel.save(options.save))
     return panel
 
 
+def check_members(options: PanelOptions) -> None:
+    if options.panel and options.models:
+        raise InputError("--panel and -m both name the members. Give one of them.")
+
+
 def with_settings(method: Method, settings: Many) -> Method:
     return method(**{key.replace("-", "_"): _value(text) for key, text in _pairs(settings, "--set KEY=VALUE")})
 
 
-def adjusted(members: Sequence[Member], options: PanelOptions) -> list[Member]:
-    """Apply the options that set something for one member."""
-    members = list(members)
+def adjusted(members: Sequence[Member], options: PanelOptions, judges: Sequence[Member] = ()) -> list[Member]:
+    """Apply the options that set something for one member. The judges follow, and change only when named."""
+    everyone, members = range(len(members)), [*members, *judges]
     # One model's own field wins over one for all, in whatever order they were typed.
     for key, text in sorted(_pairs(options.params, "--param [MODEL:]KEY=JSON"), key=lambda pair: ":" in pair[0]):
         model, _, name = key.rpartition(":")
-        for index in _named(members, model) if model else range(len(members)):
+        for index in _named(members, model) if model else everyone:
             members[index] = replace(members[index], params={**members[index].params, name: _value(text)})
     changes = [
         *(("persona", *pair) for pair in _pairs(options.personas, "--persona MODEL=TEXT")),
@@ -70,23 +73,20 @@ def adjusted(members: Sequence[Member], options: PanelOptions) -> list[Member]:
     return members
 
 
-def question_arguments(options: QuestionOptions, outputs: Sequence[str | Path | None] = ()) -> dict[str, Any]:
+def question_arguments(
+    options: QuestionOptions, outputs: Sequence[str | Path | None] = (), piped: str = ""
+) -> dict[str, Any]:
     """Read the files that the options name, none of which may be among the `outputs`."""
     field_files = (spec.partition("=@")[2] for spec in options.field or ())
-    inputs = {
-        Path(file).expanduser().resolve()
-        for file in (options.choices, *(options.context or ()), *field_files)
-        if file and file != "-"
-    }
-    for output in filter(None, outputs):
-        if Path(output).expanduser().resolve() in inputs:
-            raise InputError(f"{output} is one of the input files, which are never overwritten. Name another.")
+    keep_apart([options.choices, *(options.context or ()), *field_files], outputs)
     if options.choice and options.choices:
         raise InputError("--choice and --choices both give the choices. Use one of them.")
     files = options.context or []
     if files.count("-") > 1:
         raise InputError("Standard input can be read only once. Give --context - once.")
     texts = [read_text(file) for file in files]
+    if piped:
+        files, texts = [*files, "-"], [*texts, piped]
     if len(files) > 1:
         texts = [text if file == "-" else f"File {file}:\n{text}" for file, text in zip(files, texts, strict=True)]
     return {
@@ -99,12 +99,34 @@ def question_arguments(options: QuestionOptions, outputs: Sequence[str | Path | 
     }
 
 
+def keep_apart(inputs: Sequence[str | Path | None], outputs: Sequence[str | Path | None]) -> None:
+    read = {Path(file).expanduser().resolve() for file in inputs if file and file != "-"}
+    for output in filter(None, outputs):
+        if Path(output).expanduser().resolve() in read:
+            raise InputError(f"{output} is one of the input files, which are never overwritten. Name another.")
+
+
 def table_arguments(options: TableOptions) -> dict[str, Any]:
+    columns: dict[str, str] = {}
+    for role, name in _pairs(options.column, "--column ROLE=NAME"):
+        if columns.setdefault(role, name) != name:
+            raise InputError(f"--column names two columns for {role}. Give one, or for choices --column choices=A,B.")
     plain = {name: getattr(options, name) for name in ("question", "sheet", "limit", "sample", "swap")}
-    return plain | {"columns": dict(_pairs(options.column, "--column ROLE=NAME"))}
+    return plain | {"columns": columns}
 
 
-def read_text(file: str) -> str:
+def refuse(what: str, typed: dict[str, Any]) -> None:
+    """An option that cannot be obeyed is never passed over."""
+    if names := [name for name, value in typed.items() if value]:
+        raise InputError(f"{names[0]} does not go with {what}. Leave it out.")
+
+
+def check_ray(options: PanelOptions, members: Sequence[Member]) -> None:
+    if not any(str(member.model).lower().startswith("local/") for member in members):
+        refuse("members that are not local/", {"--ray": options.ray})
+
+
+def read_text(file: str, *, may_be_empty: bool = False) -> str:
     """Return a file's text, or for "-" that of standard input."""
     name = "Standard input" if file == "-" else file
     try:
@@ -118,9 +140,9 @@ def read_text(file: str) -> str:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except UnicodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it as plain text in UTF-8.") from None
-    if not text.strip():
+    if not text.strip() and not may_be_empty:
         raise InputError(f"{name} is empty. Check the file, or the command that feeds it.")
-    return text
+    return text if text.strip() else ""
 
 
 def _pairs(typed: Many, usage: str) -> Iterator[tuple[str, str]]:

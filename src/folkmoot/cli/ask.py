@@ -1,14 +1,23 @@
 """`folkmoot ask`."""
 
 import re
+from dataclasses import asdict
 from typing import Annotated
 
 from click.exceptions import Exit
 
 from folkmoot.cli.declaring import argument, option
-from folkmoot.cli.options import DryRun, Json, PanelOptions, QuestionOptions
+from folkmoot.cli.options import DryRun, Json, NoWait, PanelOptions, QuestionOptions
 
 _ID = re.compile(r"[0-9a-f]{6,12}(/.+)?")
+_SILENT = (
+    "Standard input stayed silent for %d s, so the question goes without it. "
+    "Give --context - to wait for it, or </dev/null not to wait at all."
+)
+_LATE = (
+    "Text came on standard input only after the question had gone out, so the answer is not shown. "
+    "Ask again with --context -, which waits for it."
+)
 
 
 def ask(
@@ -20,15 +29,17 @@ def ask(
     follow: Annotated[
         bool, option("--continue", help="Follow up the last question, or with `--continue ID` that one.")
     ] = False,
+    no_wait: NoWait = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Put one question to a panel."""
+    """Put one question to a panel. Text that is piped in is its context."""
+    from folkmoot.cli import piped
     from folkmoot.cli.arguments import make_panel, question_arguments, read_text
     from folkmoot.cli.progress import watch_members
-    from folkmoot.cli.terminal import say
+    from folkmoot.cli.terminal import count, log, say
     from folkmoot.cli.verdicts import print_forecast, print_verdict
-    from folkmoot.core import InputError
+    from folkmoot.core import FolkmootError, InputError
 
     words = list(words or ())
     # An option cannot have an optional value, so the id arrives among the arguments.
@@ -36,21 +47,45 @@ def ask(
     if ids:
         words.remove(ids[0])
     if not words and members.save:
-        make_panel(members)
+        _only_save(members, form, {"--continue": follow, "--no-wait": no_wait, "--dry-run": dry_run, "--json": as_json})
         return
     if len(words) != 1:
-        raise InputError('Give one question, in quotes: folkmoot ask "Why is the sky blue?".')
-    if words == ["-"] and "-" in (form.context or ()):
+        raise InputError('Give one question, in quotes: folkmoot ask "Why is the sky blue?". Or give - to pipe it in.')
+    readers = [*words, *(form.context or ())].count("-")
+    if words == ["-"] and readers > 1:
         raise InputError("Standard input can be read only once. Type the question, or put the context in a file.")
     question = read_text("-") if words == ["-"] else words[0]
-    arguments = question_arguments(form)
+    unannounced = not readers and piped.is_redirected()
+    silent = unannounced and not piped.wait_for_input()
+    text = read_text("-", may_be_empty=True) if unannounced and not silent else ""
+    arguments = question_arguments(form, piped=text)
     arguments["follows"] = next(iter(ids), "") if follow else None
     panel = make_panel(members)
+    panel.wait_for_all = not no_wait
+    if text:
+        log.info("Took %s from standard input as context.", count(text.count("\n") + 1, "line"))
+    if silent:
+        log.warning(_SILENT, piped.PATIENCE_SECONDS)
     if dry_run:
         print_forecast(panel.forecast_ask(question, **arguments), panel.budget, as_json)
         return
     with watch_members() as hear:
         verdict = panel.ask(question, on_event=hear, **arguments)
+    if silent and piped.has_text_now():
+        raise FolkmootError(_LATE)
+    if unannounced and not (silent or text):
+        log.info("Standard input was empty, so nothing was taken from it.")
     say(f"Transcript: folkmoot show {verdict.id}\n", "dim", err=True)
     print_verdict(verdict, as_json)
     raise Exit(verdict.status in ("failed", "over_budget"))
+
+
+def _only_save(members: PanelOptions, form: QuestionOptions, flags: dict[str, bool]) -> None:
+    from folkmoot.cli.arguments import make_panel, refuse
+
+    is_fitted = str(members.save).endswith(".json")
+    unsaved = ("seed", "store", "concurrency", "ray", *(("budget", "quorum") if is_fitted else ()))
+    typed = {name: getattr(members, name) is not None for name in unsaved} | asdict(form)
+    options = {f"--{name.replace('_', '-')}": value for name, value in typed.items()}
+    refuse("--save and no question, as a saved panel does not hold it", options | flags)
+    make_panel(members)

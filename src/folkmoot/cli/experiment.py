@@ -47,10 +47,13 @@ def make_experiment(
     data: str | None, members: PanelOptions, layout: dict[str, Any], chosen: ExperimentOptions, flags: dict[str, str]
 ) -> "Experiment":
     """What is typed wins over the file."""
+    from folkmoot.cli.arguments import check_members, refuse
+    from folkmoot.cli.grids import make_grid
     from folkmoot.cli.terminal import confirm_spending
 
+    check_members(members)
     is_mallm = chosen.config is None or chosen.config.suffix.lower() == ".json"
-    _refuse("an experiment", {"--save": members.save, "--swap": layout.get("swap")})
+    refuse("an experiment", {"--save": members.save, "--swap": layout.get("swap")})
     layout = {
         key: value for key, value in layout.items() if value or (key in ("limit", "sample") and value is not None)
     }
@@ -61,8 +64,9 @@ def make_experiment(
         settings["metrics"] = [name.strip() for names in chosen.metric for name in names.split(",")]
     if is_mallm:
         return _batch(data, members, layout, chosen, flags, settings)
-    _refuse("a grid", {"--extensive": chosen.extensive, **{f"--{key}": True for key in flags}})
-    return _grid(data, members, chosen, layout | settings)
+    refuse("a grid", {"--extensive": chosen.extensive, **{f"--{key}": True for key in flags}})
+    assert chosen.config
+    return make_grid(chosen.config, data, members, layout, settings, same_spend=chosen.same_spend)
 
 
 def run_experiment(experiment: "Experiment", out: str | None) -> "Totals":
@@ -105,13 +109,24 @@ def _batch(
     flags: dict[str, str],
     settings: dict[str, Any],
 ) -> "Experiment":
-    from folkmoot.cli.arguments import adjusted, with_settings
+    from folkmoot.cli.arguments import adjusted, refuse, with_settings
     from folkmoot.experiments.mallm.batch import Batch
     from folkmoot.experiments.mallm.configs import read_flag
     from folkmoot.methods.mallm import mallm
 
-    _refuse("a MALLM config", {"--method": members.method, "--panel": members.panel, "--same-spend": chosen.same_spend})
-    _refuse("a MALLM config", {"--ray": members.ray is not None})
+    refuse("a MALLM config", {"--method": members.method, "--panel": members.panel, "--same-spend": chosen.same_spend})
+    refuse("a MALLM config", {"--ray": members.ray is not None})
+    options = with_settings(mallm, members.settings).chosen
+    same_thing: dict[str, dict[str, Any]] = {
+        "input_json_file_path": {"DATA": data},
+        "model_name": {"-m": members.models},
+        "num_samples": {"--limit": layout.get("limit"), "--sample": layout.get("sample")},
+        "task_instruction_prompt": {"--instruction": layout.get("instruction")},
+        "task_instruction_prompt_template": {"--instruction": layout.get("instruction")},
+        "concurrent_api_requests": {"--concurrency": members.concurrency},
+    }
+    for key in flags:
+        refuse(f"--{key}, which sets the same", same_thing.get(key, {}) | {f"--set {key}": key in options})
     values = {key: read_flag(key, text) for key, text in flags.items()}
     return Batch(
         chosen.config,
@@ -119,58 +134,15 @@ def _batch(
         extensive=chosen.extensive,
         models=members.models or (),
         adjust=lambda named: adjusted(named, members),
-        options=with_settings(mallm, members.settings).chosen,
+        options=options,
         layout=layout,
         **settings,
     )
 
 
-def _grid(data: str | None, typed: PanelOptions, chosen: ExperimentOptions, settings: dict[str, Any]) -> "Experiment":
-    from msgspec.structs import replace
-
-    from folkmoot.cli.arguments import adjusted, with_settings
-    from folkmoot.core import Member
-    from folkmoot.experiments.grid import Grid
-    from folkmoot.experiments.gridfile import read_grid
-    from folkmoot.methods import find_method
-
-    assert chosen.config
-    given = read_grid(chosen.config) | settings
-    if data:
-        given |= {"data": data, "datasets": None}
-    if typed.models or typed.panel:
-        given["models"] = [Member(spec) for spec in typed.models] if typed.models else None
-        given["panels"] = {Path(typed.panel).stem: typed.panel} if typed.panel else {}
-    if typed.method:
-        given["methods"] = [with_settings(find_method(typed.method), typed.settings)]
-    else:
-        _refuse("a grid unless --method is given", {"--set": typed.settings})
-    if chosen.same_spend:
-        given["same_spend"] = True
-    for key in ("limit", "sample"):  # a data set's own would win over the typed one
-        for own in (given.get("datasets") or {}).values():
-            if key in settings and isinstance(own, dict):
-                own.pop(key, None)
-    lists = [each for each in (given.get("models"), *given.get("panels", {}).values()) if isinstance(each, list)]
-    judges = given.get("judge", [])
-    # All at once, since a name need only be in one of the panels. Request fields for everyone are not for the judge.
-    changed = iter(adjusted([member for each in (*lists, judges) for member in each], typed))
-    for each in lists:
-        each[:] = [next(changed) for _ in each]
-    judges[:] = [replace(new, params=old.params) for old, new in zip(judges, changed, strict=True)]
-    return Grid(**given)
-
-
-def _refuse(what: str, typed: dict[str, Any]) -> None:
-    from folkmoot.core import InputError
-
-    if names := [name for name, value in typed.items() if value]:
-        raise InputError(f"{names[0]} does not go with {what}. Leave it out.")
-
-
 def _facts(totals: "Totals", outputs: list[Path]) -> list[tuple[str, str]]:
     from folkmoot.cli.terminal import count
-    from folkmoot.cli.verdicts import describe_usage
+    from folkmoot.core.account import describe_usage
     from folkmoot.core.verdict import dollars, short_name
 
     alone = f"{dollars(totals.unshared.cost_usd)}; {count(totals.unshared.calls, 'call')}"

@@ -42,9 +42,12 @@ def run(
     dry_run: DryRun = False,
 ) -> None:
     """Answer a file of questions, label a table or run an experiment. The same command again resumes."""
-    from folkmoot.cli.arguments import question_arguments, table_arguments
+    from folkmoot.cli.arguments import keep_apart, question_arguments, table_arguments
     from folkmoot.core import InputError
 
+    if not review.review and review != ReviewOptions():
+        raise InputError("--review-unsure and --review-random need a file for those rows. Add --review FILE.")
+    keep_apart([members.panel, experiment.config], [out, review.review])
     layout = question_arguments(form, [out, review.review]) | table_arguments(table)
     flags = typed_flags(mallm_flags)
     if experiment.config or flags:
@@ -67,18 +70,14 @@ def _run_panel(
     data: str, members: PanelOptions, layout: dict[str, Any], out: str, review: ReviewOptions, dry_run: bool
 ) -> None:
     from folkmoot.cli.arguments import make_panel
-    from folkmoot.cli.fit_summary import describe_expected_cost
     from folkmoot.cli.progress import watch_run
     from folkmoot.cli.summaries import describe_summary
     from folkmoot.cli.terminal import say
     from folkmoot.cli.verdicts import print_forecast
-    from folkmoot.panel.fit_file import policy_of
 
     panel = make_panel(members)
     if dry_run:
-        print_forecast(forecast := panel.forecast_run(data, out=out, **layout), panel.budget)
-        if policy := policy_of(panel.method):
-            say(describe_expected_cost(policy, forecast.questions))
+        print_forecast(panel.forecast_run(data, out=out, **layout), panel.budget)
         return
     with watch_run() as update:
         summary = panel.run(

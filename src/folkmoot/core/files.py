@@ -30,7 +30,7 @@ class Draft:
 
     file: BinaryIO
     scratch: Path  # a folder that is removed afterwards
-    answers: int = 0
+    answers: int | None = None  # None for a file that is no table of results
     finished: bool = True  # whether the run got through all its questions
 
 
@@ -84,7 +84,7 @@ def check_replaceable(path: Path) -> None:
 
 def is_untouched(path: Path) -> bool:
     """Return whether the file is, byte for byte, what we last wrote there."""
-    return _answers_in(path.resolve()) is not None
+    return _noted_answers(path.resolve()) is not None
 
 
 @contextmanager
@@ -167,10 +167,13 @@ def _worth_keeping(path: Path, draft: Draft) -> str:
     """Say what would be lost with the file, if anything."""
     if not path.exists() or not path.stat().st_size or filecmp.cmp(path, draft.file.name, shallow=False):
         return ""
-    answers = _answers_in(path)
-    if answers is None:
+    noted = _noted_answers(path)
+    if noted is None:
         return "was changed since it was written" if _receipt(path).exists() else "was there already"
-    return f"holds more answers than this run ({answers:,} to {draft.answers:,})" if answers > draft.answers else ""
+    if draft.answers is None or not noted.isdigit():
+        return "" if noted == str(draft.answers) else "is another kind of file"
+    held = int(noted)
+    return f"holds more answers than this run ({held:,} to {draft.answers:,})" if held > draft.answers else ""
 
 
 def _beside(path: Path, mark: str) -> Path:
@@ -184,11 +187,11 @@ def _receipt(path: Path) -> Path:
     return data_folder() / "written" / hashlib.sha256(os.fsencode(os.path.normcase(path))).hexdigest()[:32]
 
 
-def _answers_in(path: Path) -> int | None:
+def _noted_answers(path: Path) -> str | None:
     """Return None unless the file is as we wrote it."""
     try:
         digest, answers = _receipt(path).read_text(encoding="ascii").split()
-        return int(answers) if digest == _digest(path) else None
+        return answers if digest == _digest(path) else None
     except (OSError, ValueError):
         return None
 

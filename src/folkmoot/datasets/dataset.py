@@ -2,17 +2,19 @@
 
 import hashlib
 import heapq
+import os
 import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from itertools import islice, pairwise
+from pathlib import Path
 from typing import Any
 
 from folkmoot.core import Form, InputError, Item, Question
 from folkmoot.datasets import hub
 from folkmoot.datasets.cells import brief, id_text, to_json
-from folkmoot.datasets.files import MAX_COLUMNS
+from folkmoot.datasets.files import MAX_COLUMNS, extension
 from folkmoot.datasets.items import ItemMaker, Parts, declared_form
 from folkmoot.datasets.layout import Layout
 from folkmoot.datasets.mallm import with_mallm_rows
@@ -126,6 +128,8 @@ def load(source: Any, layout: Layout = _PLAIN, *, token: str | None = None) -> D
     texts, dicts, questions or items. `token` is for the Hugging Face hub, in place of HF_TOKEN.
     """
     form = declared_form(layout)
+    if layout.sheet is not None and not (isinstance(source, str | os.PathLike) and extension(Path(source)) == ".xlsx"):
+        raise InputError("Only an XLSX file has sheets. Leave out --sheet.")
     if named := find_named(source):
         dataset = Dataset(read_named(named, source, layout, token), layout, form)
         dataset.usual_metrics = named.metrics

@@ -40,8 +40,6 @@ class Table:
 
 def read_table(source: Any, recognise: Recogniser, sheet: str | None) -> Table:
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    if sheet is not None and (path is None or extension(path) != ".xlsx"):
-        raise InputError("Only an XLSX file has sheets. Leave out --sheet.")
     if path is not None:
         return _read_file(path, recognise, sheet)
     if frame_kind(source):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from folkmoot.core import InputError
+from folkmoot.datasets import check_plain_text
 from folkmoot.panel.questions import MOST_BYTES
 
 MOST_FILES = 100
@@ -22,6 +23,7 @@ def read_files(root: Path | None, names: Sequence[str]) -> list[str]:
         data = _read(root, name, room + 1)
         if (room := room - len(data)) < 0:
             raise InputError(f"The files are over the limit of {MOST_BYTES // 10**6} MB. Name fewer.")
+        check_plain_text(name, data)
         try:
             texts.append(f"File {name}:\n{data.decode('utf-8-sig')}")
         except UnicodeError:

@@ -77,6 +77,8 @@ class Batch(Experiment):
                 entries.append(Entry(name, panel, inputs.dataset(run), {key: level(own[key]) for key in differing}))
             except InputError as error:
                 raise InputError(f"Run {number}: {error}" if configs.repeats else str(error)) from None
+        if len(models) > (seats := max(len(entry.panel.members) for entry in entries)):
+            raise InputError(f"{len(models)} models are named for {seats} seats. Name fewer, or raise num_agents.")
         super().__init__(
             entries=entries,
             title=configs.name or (Path(path).stem if path else entries[0].name),
