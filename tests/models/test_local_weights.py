@@ -251,7 +251,7 @@ def test_a_gguf_repository_is_downloaded_once(tmp_path, monkeypatch):
         asked.clear()
         assert run("some/tiny-GGUF") == (f"{identity}\n", "") and not asked
         assert "InputError: No file, folder or Hugging Face repository" in run("some/typo")[1]
-    assert "InputError: Could not download some/other" in run("some/other")[1]
+    assert "DownloadError: Could not download some/other" in run("some/other")[1]
     assert run("some/tiny-GGUF:Q4_K_M")[0].strip() == identity  # from the hub's own cache
 
 

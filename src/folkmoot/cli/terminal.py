@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from folkmoot.core.account import count
 from folkmoot.core.text import columns, escape_controls, one_line, without_controls
 
 if TYPE_CHECKING:
@@ -49,10 +50,6 @@ def say(text: object = "", style: str = "", *, err: bool = False) -> None:
 
 def say_json(value: object) -> None:
     print(escape_controls(json.dumps(value, ensure_ascii=False)))
-
-
-def count(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if round(number, 0) == 1 else 's'}"
 
 
 def percent(share: float | None) -> str:

@@ -15,7 +15,7 @@ from folkmoot.models.cluster import address as addresses
 from folkmoot.models.cluster.placing import Place, places
 from folkmoot.models.cluster.worker import Failure, Wanted, Worker
 from folkmoot.models.local.waiting import Once
-from folkmoot.models.replicas import Rotation
+from folkmoot.models.rotation import Rotation
 
 _START_SECONDS, _PING_SECONDS = 60.0, 2.0
 

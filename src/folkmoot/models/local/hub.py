@@ -6,6 +6,7 @@ from pathlib import Path
 from huggingface_hub import errors, hf_hub_download, model_info, snapshot_download
 
 from folkmoot.core import InputError
+from folkmoot.core.errors import DownloadError
 from folkmoot.models.local import convert, layout
 
 log = logging.getLogger("folkmoot")
@@ -28,7 +29,7 @@ def download(repo: str, pick: str) -> list[Path]:
         ) from None
     except Exception as error:  # each release of the hub's client lets another HTTP library's errors through
         reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-        raise InputError(
+        raise DownloadError(
             f"Could not download {repo} ({reason}). Check the name, network and disk, or name a local .gguf file."
         ) from error
 

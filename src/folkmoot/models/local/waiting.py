@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
+from folkmoot.models.delays import QUEUED, held_back
+
 T = TypeVar("T")
 
 
@@ -59,7 +61,8 @@ class Line:
             with self._lock:
                 self._places.append(place)
                 self._call_first()
-            await asyncio.wrap_future(place)
+            with held_back(QUEUED):
+                await asyncio.wrap_future(place)
             yield
         finally:
             with self._lock:
