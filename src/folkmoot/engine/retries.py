@@ -44,7 +44,8 @@ class Outage:
     def note_timeout(self, error: ModelError, sent_at: float) -> bool:
         """Say whether the model is silent, and not just that one call. If so, no call waits for it any longer."""
         now = time.monotonic()
-        if self.newest_answered > sent_at or any(wait.spoke_at > (sent_at + now) / 2 for wait in self.waits):
+        is_writing = any(max(wait.spoke_at, wait.thought_at) > (sent_at + now) / 2 for wait in self.waits)
+        if is_writing or self.newest_answered > sent_at:
             return False
         self.silence, self.skipped_until = str(error), now + min(now - sent_at, _OUTAGE_SECONDS)
         for wait in self.waits:

@@ -12,6 +12,7 @@ from folkmoot.engine.seat import Seat
 from folkmoot.models.delays import Delay
 
 ON_REQUEST = "Left out on request, before it had answered."
+_THINKING_PAUSE = 5.0  # seconds
 
 
 class LeftOutError(ModelError):
@@ -34,7 +35,9 @@ class Wait(Delay):
         return self.sent_at is not None and not self.held
 
     def describe(self, now: float) -> str:
-        return self.retry or self.held or f"silent for {_duration(now - self.since)}"
+        if now - self.thought_at < _THINKING_PAUSE:
+            return f"thinking for {_duration(now - self.since)}"
+        return self.retry or self.held or f"silent for {_duration(now - max(self.since, self.thought_at))}"
 
     def hear(self) -> None:
         self.since = self.spoke_at = time.monotonic()

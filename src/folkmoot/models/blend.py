@@ -12,8 +12,7 @@ from msgspec.structs import replace
 from folkmoot.core import Completion, InputError, Message, Model, ModelError, Price, Request
 from folkmoot.models.local import ending
 from folkmoot.models.local.waiting import Line
-from folkmoot.models.replay import ReplayModel
-from folkmoot.models.wire import WireModel
+from folkmoot.models.placeholder import Placeholder
 
 Combine = Callable[[Sequence[dict[int, float]]], dict[int, float]]
 """From each model's probabilities for the next token to the blend's."""
@@ -38,9 +37,9 @@ class Blend(Model):
     """It picks the likeliest token unless a request gives a temperature."""
 
     def __init__(self, models: Sequence[Model], combine: Combine) -> None:
-        # A forecast builds a blend too, so a dry run refuses these. It may seat placeholders, which must pass.
+        # A forecast builds a blend too, so a dry run refuses these.
         for model in models:
-            if isinstance(model, WireModel | ReplayModel):
+            if not isinstance(model, TokenModel | Placeholder):
                 raise _not_local(model)
         self.name = "+".join(model.name for model in models)
         self.price = Price(0, 0)

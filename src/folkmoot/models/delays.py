@@ -1,5 +1,6 @@
-"""How a model says why the present call has not reached it yet, so that whoever waits can be told."""
+"""How a model says why the present call brings no words yet, so that whoever waits can be told."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,16 @@ QUEUED = "waiting for its turn"  # behind our own calls, so it says nothing agai
 class Delay:
     held: str = ""  # why the call is held back
     since: float = field(default_factory=time.monotonic)  # when it last got any further
+    thought_at: float = -math.inf
 
 
 current_delay: ContextVar[Delay] = ContextVar("delay")
+
+
+def note_thinking() -> None:
+    """Report a piece of reasoning that a server streams apart from the reply."""
+    if delay := current_delay.get(None):
+        delay.thought_at = time.monotonic()
 
 
 @contextmanager

@@ -1,22 +1,12 @@
 """What a method takes and costs, from the definitions that run."""
 
 import json
-from collections.abc import Callable
 from typing import get_args
 
-from folkmoot.core import Completion, InputError, Model, Question, Request
+from folkmoot.core import InputError, Question
 from folkmoot.engine import Method, Seat, forecast, take_seats
+from folkmoot.models.placeholder import Placeholder
 from folkmoot.panel.blocking import wait_for
-
-
-class _Nobody(Model):
-    """Fills a seat in a rehearsal, which calls no model."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
-        raise NotImplementedError
 
 
 def describe_options(method: Method) -> list[tuple[str, str, str]]:
@@ -33,7 +23,7 @@ def describe_options(method: Method) -> list[tuple[str, str, str]]:
 
 
 def worst_calls(method: Method, members: int) -> str:
-    seats = take_seats([Seat(_Nobody(f"member{n}"), f"member{n}", 64) for n in range(members)], [])
+    seats = take_seats([Seat(Placeholder(f"member{n}"), f"member{n}", 64) for n in range(members)], [])
     questions = (Question("?", answer_type="choice", choices=tuple("ABCDEFGHIJKLMNOPQRSTUVWXYZ")), Question("?"))
     problem = None
     for question in questions:
