@@ -62,6 +62,7 @@ def test_the_majoritys_grade_wins_and_a_unanimous_one_costs_no_talk(question, sh
         ("Name a city, and end with 'Source:' and where you read it.", "{}\nSource: an atlas"),
         ("Name a city, and end with 'Confidence: high' or 'Confidence: low'.", "{}\nConfidence: high"),
         ("Name a city.", "{}\nContinent: Europe"),
+        ("Book a trip.", "I booked {}.\nResult: done"),
         ("Write a postcard, and sign it 'From: Sam'.", "Hello from {}!\nFrom: Sam"),
         ("Write a mail that opens with 'Subject:'.", "Subject: Trip\n\nI am in {}."),
         ("Write code, and end with 'Complexity:' and its order.", "```py\nprint('{}')\n```\nComplexity: O(1)"),
@@ -111,6 +112,14 @@ def test_any_majority_on_the_grade_wins_with_a_whole_reply():
         winner = json.loads(verdict.reply)
         assert winner in said and winner["pass"] == (2 * sum(one["pass"] for one in said) > len(said))
         assert verdict.confidence == sum(one | {"reason": ""} == winner | {"reason": ""} for one in said) / len(said)
+
+
+@pytest.mark.parametrize(
+    "method", [fm.roundtable(chair=1), fm.gossip, fm.cascade, fm.mallm(agent_generator="none")], ids=repr
+)
+def test_other_methods_find_the_majoritys_grade_too(method):
+    verdict = ask([f"[AGREE] {reason}\nGRADE: {'CII'[n]}" for n, reason in enumerate(LONG)], GRADING, method)
+    assert verdict.reply.endswith("GRADE: I") and verdict.confidence == 2 / 3
 
 
 def test_a_run_votes_on_grades_and_scores_them():

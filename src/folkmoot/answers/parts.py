@@ -7,10 +7,12 @@ a part, since calling two different answers one is the worse mistake.
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple
+
+from msgspec.json import encode
 
 from folkmoot.answers.patterns import pattern
 from folkmoot.core import Answer, Form, Question
@@ -61,7 +63,7 @@ class Part(NamedTuple):
 
 class _Request(NamedTuple):
     texts: tuple[str, ...] = ()  # all that may ask for a structure; a context is only data
-    schemas: str = ""
+    schemas: bytes = b""  # the tools and the response format, as JSON
 
 
 def parts_of(form: Form, answer: Answer | None) -> frozenset[Part]:
@@ -107,7 +109,7 @@ def _request(form: Form) -> _Request:
         return _Request()
     system = (turn["content"] for turn in form.turns if turn["role"] in ("system", "developer"))
     chat = form.chat
-    schemas = repr((chat.response_format, chat.tools)) if chat and (chat.response_format or chat.tools) else ""
+    schemas = encode((chat.response_format, chat.tools)) if chat and (chat.response_format or chat.tools) else b""
     return _Request((form.text, form.instruction, *(text for text in system if isinstance(text, str))), schemas)
 
 
@@ -137,7 +139,7 @@ def _json_parts(value: Any, path: str, request: _Request, graded: bool = False) 
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
         value = {str(place): item for place, item in enumerate(value)}
     if isinstance(value, dict) and value:
-        graded = graded or _has_grade(value)
+        graded = graded or any(_is_grade(name, held) for name, held in value.items())
         kept = {name: held for name, held in value.items() if not _explains(name, held, graded, request)}
         for name, held in (kept or value).items():
             yield from _json_parts(held, f"{path}/{name}", request, graded)
@@ -154,7 +156,7 @@ def _line_parts(answer: str, request: _Request) -> list[Part]:
         if _explains(part.name, part.value, True, request):
             return False
         if part.is_grade:
-            return not has_code or bool(_mentions(f"{part.name}:", request.texts))
+            return not (has_code or part.name.endswith(_OPEN_ENDED)) or bool(_mentions(f"{part.name}:", request.texts))
         return not has_code and _is_left_open(part, request)
 
     def belongs(part: Part | None) -> bool:
@@ -180,10 +182,6 @@ def _line_part(name: str, value: str) -> Part:
     return Part(name, value, _is_grade(name, value))
 
 
-def _has_grade(values: Mapping[str, Any]) -> bool:
-    return any(_is_grade(name, value) for name, value in values.items())
-
-
 def _is_grade(name: str, value: object) -> bool:
     is_short = isinstance(value, int | float) or (isinstance(value, str) and len(value) <= _LONGEST_GRADE)
     words = _words(name)
@@ -195,10 +193,11 @@ def _explains(name: str, value: object, graded: bool, request: _Request) -> bool
     words = _words(name)
     if _SURENESS.fullmatch(words):
         return True
-    # A `reason` that is a number, or one of a schema's options, is a choice and not a wording.
-    if isinstance(value, int | float | dict) or (value and repr(value) in request.schemas):
+    if not (_REASON.fullmatch(words) or (graded and _REMARK.fullmatch(words))) or isinstance(value, int | float | dict):
         return False
-    return bool(_REASON.fullmatch(words) or (graded and _REMARK.fullmatch(words)))
+    # A `reason` that is one of a schema's options is a choice, and not a wording.
+    texts = (text for text in (value if isinstance(value, list) else [value]) if text and isinstance(text, str))
+    return not any(b'"%s"' % text.encode(errors="replace") in request.schemas for text in texts)
 
 
 def _is_left_open(part: Part, request: _Request) -> bool:

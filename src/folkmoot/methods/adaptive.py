@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from folkmoot.core import Verdict
 from folkmoot.engine import Discussion, Talk, method
-from folkmoot.methods.self_consistency import Temperature
+from folkmoot.methods.self_consistency import Temperature, standing
 from folkmoot.parts.decisions import plurality
 
 Samples = Annotated[int, Meta(ge=1, le=200, description="The size of the vote to match.")]
@@ -28,7 +28,8 @@ async def adaptive(
     d = d.sampling(replace(member, params={"temperature": temperature, **member.params}), samples)
     seats, talk, drawn = d.seats, Talk(d.question), 0
     while True:
-        leader, rival = _standing(talk)
+        leader, rival = standing(talk)
+        rival = min(leader, rival)
         # As many are drawn at once as it would take to stop if they all backed the leader.
         needed = next(more for more in range(samples + 1) if stops[drawn + more, leader + more, rival])
         if not needed:
@@ -37,11 +38,3 @@ async def adaptive(
         drawn += needed
     talk.stop = "the leader is safe" if drawn < samples else "all samples drawn"
     return await plurality(d.among(seats[:drawn]), talk)
-
-
-def _standing(talk: Talk) -> tuple[int, int]:
-    if talk.form.answer_type in ("labels", "fields"):  # decided part by part, so the weakest part counts
-        leader = round(talk.lead.share * len(talk.latest))
-        return leader, min(leader, len(talk.latest) - leader)
-    leader, rival, *_ = [len(camp.seats) for camp in talk.camps] + [0, 0]
-    return leader, rival

@@ -35,9 +35,14 @@ async def self_consistency(
 
 def _could_settle(talk: Talk, left: int) -> int:
     """Return the fewest further samples that could put the leader out of reach."""
+    leader, rival = standing(talk)
+    return max(0, (rival + left - leader) // 2 + 1)
+
+
+def standing(talk: Talk) -> tuple[int, int]:
+    """Return how many samples back the leader, and how many its nearest rival."""
     if talk.form.answer_type in ("labels", "fields"):  # decided part by part, so the weakest part counts
         leader = round(talk.lead.share * len(talk.latest))
-        rival = len(talk.latest) - leader
-    else:
-        leader, rival, *_ = [len(camp.seats) for camp in talk.camps] + [0, 0]
-    return max(0, (rival + left - leader) // 2 + 1)
+        return leader, len(talk.latest) - leader
+    leader, *rivals = [len(camp.seats) for camp in talk.camps] + [0, 0]
+    return leader, max(rivals)

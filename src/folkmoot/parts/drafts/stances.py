@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from folkmoot.answers import is_long, read_stance, same_answer
+from folkmoot.answers.parts import parts_of
 from folkmoot.core import Answer, Form
 from folkmoot.engine import an_answer
 
@@ -34,7 +35,8 @@ def read_stand(form: Form, draft: Answer | None, text: str, stance: bool | None 
         stance = read_stance(text)
     if stance is None:
         return Stand(None if own is None else same, draft if same else own)
-    reworded = form.answer_type == "text" and (declared or is_long(form, own))
-    if stance and (own is None or same or reworded or not _MARKED.search(text)):
+    reworded = form.answer_type == "text" and (declared or is_long(form, own)) and not parts_of(form, own)
+    is_unmarked = not (_MARKED.search(text) or parts_of(form, own))
+    if stance and (own is None or same or reworded or is_unmarked):
         return Stand(True, draft)
     return Stand(False, own)
