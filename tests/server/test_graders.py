@@ -40,6 +40,14 @@ def test_a_client_that_reads_the_last_grade_gets_the_majoritys(serve, standin, l
     assert message.content == graded("b", None)
 
 
+@pytest.mark.parametrize("said", ["Final answer: {}. GRADE: I", "GRADE: I\nFinal answer: {}."])
+def test_a_reason_after_our_marker_is_served(serve, standin, said):
+    reason = "The submission names Lyon, whereas the expert's answer and every atlas name Paris"
+    standin.reply = lambda *_: said.format(reason)
+    content = chat(serve())[0].content
+    assert reason in content and "GRADE: I" in content and "Final answer" not in content
+
+
 def test_a_system_message_can_ask_for_the_closing_line(serve, standin):
     standin.reply = lambda model, _: f"{REASONS[model]}\nCITY: Paris"
     asked = [{"role": "system", "content": "End with 'CITY: <name>'."}, {"role": "user", "content": "The capital?"}]

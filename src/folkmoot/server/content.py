@@ -14,6 +14,7 @@ from folkmoot.core import Answer, Chat, Question, Reply, Verdict
 from folkmoot.models.dialect import prompt_text
 
 _NOT_SURE = "The panel is not sure enough to answer."
+_LONGEST_SUMMING_UP = 60  # characters
 
 _MARKER = re.compile(r"(?:^[#> \t]*|(?<=[.!?]) )[*_]*final answer[*_]*(?::(?:[*_]+(?=\s|$))?|$)", re.I | re.M)
 _PANEL_TALK = re.compile(
@@ -53,7 +54,10 @@ def said_to_user(question: Question, verdict: Verdict) -> Said | None:
         chosen = next((reply for reply in backing if _spoke_alone(reply)), chosen)
         text = chosen.text if chosen and _spoke_alone(chosen) else text
     if "final answer" not in asked:
-        text = in_asked_form(question, text) or _without_marker(text, verdict.choice)
+        # A program reads the grade or JSON that it asked for, and our line would only sum that up.
+        body = in_asked_form(question, text)
+        is_summed_up = body and 0 < len(text.strip()) - len(body) <= _LONGEST_SUMMING_UP
+        text = body if body and is_summed_up else _without_marker(text, verdict.choice)
     content = text.strip() or verdict.choice or show_answer(question, verdict.answer)
     return Said(content, cut_off=bool(chosen and chosen.cut_off))
 
