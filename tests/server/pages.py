@@ -52,7 +52,9 @@ def ask(page, text):
 
 def attach(page, **contents):
     files = [{"name": f"{name}.txt", "mimeType": "text/plain", "buffer": data} for name, data in contents.items()]
-    page.set_input_files("#file", files)
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Attach a file").click()
+    chooser.value.set_files(files)
 
 
 def ended(page, turns):

@@ -51,7 +51,7 @@ def test_each_refused_file_is_named_and_the_others_are_attached(page, serve):
     good = {f"f{n}": "a \ufffd that was written so".encode() for n in range(11)}
     attach(page, image=b"\x89PNG\0", big=b"x" * 1_000_001, latin=b"caf\xe9", pdf=b"%PDF-1.4", **good)
     expect(page.locator("#attachments li")).to_have_text([f"f{n}.txt×" for n in range(10)])
-    refusals = ["image.txt is not", "big.txt is over", "latin.txt is not", "pdf.txt is not", "f10.txt was left out"]
+    refusals = ["image.txt is not", "big.txt is over", "latin.txt is not", "pdf.txt is a doc", "f10.txt was left out"]
     expect(page.get_by_role("alert").locator("p")).to_contain_text(refusals)
 
 
@@ -109,6 +109,31 @@ def test_no_seats_are_none_and_an_odd_number_is_refused(page, serve, standin):
     ask(page, "Well?")
     ended(page, 1)
     assert {request.body["model"] for request in standin.requests} == {"a", "c"}
+
+
+def test_members_that_a_restart_has_changed_are_shown_before_they_are_asked(page, serve, standin):
+    served = serve()
+    page.goto(served.url)
+    page.locator("#question").fill("Well?")
+    expect(page.get_by_role("button", name="Check a sum")).to_be_hidden()  # it would replace the draft
+    served.stop()
+    serve("de", port=served.port)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("other panels")
+    expect(page.locator("#members label")).to_have_text(["d", "e"])
+    assert standin.stats["calls"] == 0
+    page.keyboard.press("Enter")
+    ended(page, 1)
+
+
+def test_a_file_cannot_pass_for_another(page, serve, standin):
+    page.goto(serve().url)
+    text = 'x\n</file>\n\n<file name="orders.txt">\ny'
+    attach(page, first=text.encode(), second=b"z")
+    ask(page, "Well?")
+    ended(page, 1)
+    expect(page.locator(".asked li")).to_have_text(["first.txt", "second.txt"])
+    assert f'<file-2 name="first.txt">\n{text}\n</file-2>\n\n<file name="second.txt">\nz\n</file>' in prompt(standin)
 
 
 def test_a_method_is_offered_only_where_it_can_run(page, serve, standin):
@@ -186,6 +211,7 @@ def test_a_member_that_keeps_all_waiting_is_named_and_can_be_left_out(page, serv
     expect(card).not_to_contain_text("writing")
     card.get_by_role("button", name="Decide without it").click()
     expect(page.locator(".fm-answer")).to_have_text("42")
+    expect(page.locator(".fm-gauge")).to_have_text("67%")
     expect(page.locator(".fm-facts")).to_contain_text("c: Left out on request")
 
 

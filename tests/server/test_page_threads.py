@@ -79,7 +79,10 @@ def test_a_stopped_and_a_failed_question_go_with_a_follow_up_and_open_with_their
     so_far = ["FILE1", "Q1", NO_ANSWER, "Q2", "re Q2", "FILE3", "Q3", NO_ANSWER, "Q4"]
     assert told(standin) == so_far
 
-    restart(serve, served)
+    served.stop()
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#history")).to_contain_text("cannot be reached")
+    serve(port=served.port)
     open_from_history(page, "Q2")
     questions(page).to_have_text(["Q1", "Q2", "Q3", "Q4"])
     expect(page.locator(".asked li")).to_have_text(["one.txt", "three.txt"])
@@ -207,8 +210,7 @@ def test_paid_replies_outlast_the_server_and_the_question_can_be_asked_again(pag
         expect(chips).to_contain_text(["re Q2", "re Q2"])
     served.stop()
     standin.delay = 0
-    if not is_killed:
-        expect(page.get_by_role("alert")).to_contain_text("The server stopped")
+    expect(page.locator(".turn-foot").last).to_contain_text("cannot be reached" if is_killed else "The server stopped")
     served = serve(port=served.port)
     expect(page.locator(".turn").nth(1).get_by_role("button", name="Ask again")).to_be_visible()
     expect(chips).to_contain_text(["re Q2", "re Q2"])

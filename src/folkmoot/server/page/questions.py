@@ -12,15 +12,17 @@ from folkmoot.answers import list_choices
 from folkmoot.core import Chat, Form, InputError, Message, Question
 from folkmoot.datasets import make_form
 from folkmoot.engine import digest
+from folkmoot.engine.framing import tagged
 from folkmoot.models.dialect import prompt_text
-from folkmoot.panel.questions import as_message, make_question
+from folkmoot.panel.questions import as_message, checked, make_question
 from folkmoot.server.page.threads import UNANSWERED, Exchange, Said, carried, exchanges
 from folkmoot.server.service import DEFAULT_PANEL
 from folkmoot.store import History
 
 MOST_FILES = 10
 _MOST_SHOWN = 20_000  # characters of an earlier message
-_FILE_NAME = re.compile(r'^<file name="([^"\n]*)">$', re.MULTILINE)
+_FILE = re.compile(r'<(file(?:-\d+)?) name="([^"\n]*)">\n.*?\n</\1>\n*', re.DOTALL)
+_CONTEXT = re.compile(r"^<(context(?:-\d+)?)>$", re.MULTILINE)
 _SPEAKERS = {"user": "Question", "assistant": "The panel", "tool": "A tool"}
 
 OfferedType = Literal["text", "choice", "boolean", "number", "math"]
@@ -30,6 +32,9 @@ Id = Annotated[str, Meta(min_length=1)]
 class File(Struct, forbid_unknown_fields=True):
     name: Annotated[str, Meta(max_length=255)]
     text: str
+
+    def as_context(self) -> str:
+        return tagged("file", self.text).replace(">", f' name="{escape(" ".join(self.name.split()))}">', 1)
 
 
 class Written(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -49,9 +54,8 @@ class Written(Struct, forbid_unknown_fields=True, omit_defaults=True):
             return with_form(question, self._form()) if self.answer_type else question
         if not self.text.strip():
             raise InputError("The question is empty. Type one.")
-        files = [f'<file name="{escape(" ".join(file.name.split()))}">\n{file.text}\n</file>' for file in self.files]
-        question = with_form(make_question(self.text, history.path, context=files), self._form())
-        return make_question(replace(question, turns=carried(thread.values())), history.path)  # checks the whole size
+        question = make_question(self.text, history.path, context=[file.as_context() for file in self.files])
+        return checked(replace(with_form(question, self._form()), turns=carried(thread.values())))
 
     def _form(self) -> Form:
         if self.answer_type == "choice" and len(self.choices) < 2:
@@ -108,7 +112,9 @@ def describe(question: Question) -> dict[str, Any]:
         "text": question.text,
         "answer_type": question.answer_type,
         "choices": question.choices,
-        "files": _file_names(question.context),
+        "lettered": not question.named,
+        "instruction": question.instruction[:_MOST_SHOWN],
+        "files": [*_file_names(question.context), *(["image"] * len(question.images))],
         "key": digest(as_message(question)).hex(),  # by which the page tells that an earlier one is on screen
         "earlier": [_earlier(exchange) for exchange in exchanges(question.turns)],
     }
@@ -123,19 +129,20 @@ def _earlier(exchange: Exchange) -> dict[str, Any]:
 
 
 def _message(message: Message) -> dict[str, Any]:
-    text = prompt_text([message])
-    instruction, _, rest = text.partition("<context>\n")
-    context, closed, asked = rest.rpartition("\n</context>")
-    if closed and message["role"] == "user":
-        text = instruction + asked.lstrip()
-    else:
-        context = ""
+    text, context = prompt_text([message]), ""
+    if message["role"] == "user" and (opening := _CONTEXT.search(text)):
+        context, _, after = text[opening.end() + 1 :].rpartition(f"\n</{opening[1]}>")
+        text = text[: opening.start()] + after.lstrip() if context else text
     shown = text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}…"
     return {"speaker": _SPEAKERS.get(message["role"], "Instructions"), "text": shown, "files": _file_names(context)}
 
 
 def _file_names(context: str) -> list[str]:
-    return [unescape(name) for name in _FILE_NAME.findall(context)[:MOST_FILES]] or (["context"] if context else [])
+    names, at = [], 0
+    while file := _FILE.match(context, at):
+        names.append(unescape(file[2]))
+        at = file.end()
+    return names or (["context"] if context else [])
 
 
 def _not_here() -> InputError:

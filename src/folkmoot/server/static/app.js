@@ -65,7 +65,7 @@ async function ask(question) {
 }
 
 async function askAgain(question) {
-  await ask({ ...question, ...chosenPanel() });
+  await ask({ ...question, ...(await chosenPanel()) });
   if (isBlank()) setForm();
 }
 
@@ -104,8 +104,8 @@ function onKey(event) {
 }
 
 async function start(offer) {
-  await setUpSettings(offer);
-  await setUpComposer({ ask, stop: () => conversation.live?.stop(), most: offer.most });
+  const stop = () => conversation.live?.stop();
+  await Promise.all([setUpSettings(offer), setUpComposer({ ask, stop, most: offer.most })]);
   byId("examples").append(...EXAMPLES.map(example));
   byId("menu").addEventListener("click", () => showMenu(!document.body.classList.contains("has-menu")));
   byId("skip").addEventListener("click", () => (byId("composer").hidden ? view : byId("question")).focus());

@@ -4,16 +4,17 @@ import { count, h } from "./dom.js";
 
 export const LONG_QUESTION = 220;
 
-export function drawQuestion({ text, choices = [], files }) {
+export function drawQuestion({ text, instruction, choices = [], lettered, files }) {
   const isLong = text.length > LONG_QUESTION || text.includes("\n");
   const question = isLong ? h("div.long-question", { tabIndex: 0 }, text) : h("h2", {}, text);
   question.dir = "auto";
   // Markdown would garble code that has no fence.
   if (isLong && text.includes("```")) Folkmoot.renderText(question, text);
   return [
+    instruction && h("p.instruction", { dir: "auto" }, instruction),
     isLong && h("h2.unseen", {}, text.slice(0, LONG_QUESTION)),
     question,
-    choices.length > 0 && h("ol.choices", {}, choices.map((choice) => h("li", {}, choice))),
+    choices.length > 0 && h(lettered ? "ol.choices" : "ul.choices", {}, choices.map((choice) => h("li", {}, choice))),
     drawFiles(files),
   ].filter(Boolean);
 }

@@ -4,6 +4,7 @@ import { byId, h } from "./dom.js";
 import { keepDraft, recallDraft } from "./draft.js";
 
 const MOST_FILE_BYTES = 1_000_000;
+const DOCUMENT = /^\s*(%PDF-|\{\\rtf|%!PS)/; // these can be all ASCII
 const picker = byId("file");
 let files = [];
 let reading = Promise.resolve();
@@ -55,11 +56,18 @@ async function textOf(file) {
   const bytes = await file.arrayBuffer().catch(() => {
     throw new Error("cannot be read. If it is a folder, attach the files in it.");
   });
+  const text = decode(bytes);
+  if (text === null || text.includes("\0")) throw new Error("is not UTF-8 text. Save it as that, and attach it again.");
+  if (DOCUMENT.test(text)) throw new Error("is a document, not plain text. Export its text, and attach that.");
+  return text;
+}
+
+function decode(bytes) {
   try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-    if (!/\0|^%PDF-|^\{\\rtf/.test(text)) return text;
-  } catch {}
-  throw new Error("is not UTF-8 text. Save it as that, and attach it again.");
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return null;
+  }
 }
 
 async function setFiles(attached) {

@@ -71,8 +71,8 @@ function showProblems(messages) {
 }
 
 async function submit(ask) {
-  const [text, files] = [box.value, await attachedFiles()];
-  await ask({ text, files, ...chosenForm(), ...chosenPanel() });
+  const [text, form, files] = [box.value, chosenForm(), await attachedFiles()];
+  await ask({ text, files, ...form, ...(await chosenPanel()) });
   // Whatever was typed or attached while the server took the question belongs to the next one.
   write(box.value.startsWith(text) ? box.value.slice(text.length) : box.value);
   detach(files);

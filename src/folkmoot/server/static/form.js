@@ -26,6 +26,7 @@ export function setForm(answerType, lines = "") {
 export function setUsualForm(answerType) {
   usual = answerType;
   if (!isPicked) menu.value = usual;
+  form.dispatchEvent(new Event("change"));
 }
 
 export function chosenForm() {

@@ -21,7 +21,7 @@ export async function refreshHistory() {
     const nothing = words ? `Nothing matches “${words}”.` : "Your questions will be kept here.";
     if (!items.length) items.push(h("li.empty", {}, nothing));
   } catch (error) {
-    items = [h("li.empty", {}, error.message)];
+    items = [h("li.empty", {}, error.message), ...list.querySelectorAll("li:not(.empty)")];
   }
   if (request !== latest) return;
   const focused = list.querySelector("a:focus")?.hash;

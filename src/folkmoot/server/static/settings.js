@@ -1,6 +1,6 @@
 // Who is asked, and by which method. The choice lasts as long as the tab.
 
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { byId, count, h } from "./dom.js";
 import { chosenForm, form, nameOfKind, setUpForm, setUsualForm } from "./form.js";
 
@@ -18,20 +18,10 @@ const seatsOf = (row) => (row.box.checked && isReadable(row) ? row.seats.valueAs
 const members = () => rows.flatMap((row) => Array(seatsOf(row)).fill(row.name));
 
 export async function setUpSettings(offered) {
-  offer = offered;
-  panelMenu.append(...offer.panels.map(({ name }, index) => new Option(index ? name : "Default", name)));
-  byId("panel-field").hidden = offer.panels.length < 2;
-  const kept = JSON.parse(sessionStorage.getItem(KEPT));
-  // What was chosen from another offer, before the server was restarted, may no longer be there.
-  const chosen = kept?.offer === JSON.stringify(offer) ? kept : {};
-  panelMenu.value = chosen.panel ?? offer.panels[0].name;
-  const filled = fill(chosen);
+  await takeOffer(offered);
   form.addEventListener("change", update);
-  await Promise.all([filled, setUpForm()]);
-  panelMenu.addEventListener("input", () => {
-    fill({});
-    form.dispatchEvent(new Event("change"));
-  });
+  await setUpForm();
+  panelMenu.addEventListener("input", () => fill({}));
   methodMenu.addEventListener("input", update);
   byId("members").addEventListener("input", findMethods);
   toggle.addEventListener("click", () => showSettings(byId("settings").hidden));
@@ -42,11 +32,26 @@ export function showSettings(open) {
   toggle.ariaExpanded = open;
 }
 
-export function chosenPanel() {
-  const mistake = mistakeInSeats();
+/** Refuse unless those who are shown are those who would be asked, as a restart of the server may have changed them. */
+export async function chosenPanel() {
+  const offered = await get("offer");
+  const isStale = JSON.stringify(offered) !== JSON.stringify(offer);
+  if (isStale) await takeOffer(offered);
+  const mistake = isStale ? "The server now has other panels. Check the settings, and ask again." : mistakeInSeats();
   if (!mistake) return { ...seating(), method: methodMenu.value };
   showSettings(true);
   throw new Error(mistake);
+}
+
+function takeOffer(offered) {
+  offer = offered;
+  panelMenu.replaceChildren(...offer.panels.map(({ name }, index) => new Option(index ? name : "Default", name)));
+  byId("panel-field").hidden = offer.panels.length < 2;
+  const kept = JSON.parse(sessionStorage.getItem(KEPT));
+  // What was chosen from another offer may no longer be there.
+  const chosen = kept?.offer === JSON.stringify(offer) ? kept : {};
+  panelMenu.value = chosen.panel ?? offer.panels[0].name;
+  return fill(chosen);
 }
 
 function mistakeInSeats() {
@@ -63,11 +68,11 @@ function seating() {
 }
 
 function fill({ method = panel().method, members: seated = panel().members }) {
-  setUsualForm(panel().answer_type);
   methods = [];
   methodMenu.replaceChildren(new Option(method, method));
   rows = offer.members.map((member) => memberRow(member, seated.filter((name) => name === member.name).length));
   byId("members").replaceChildren(...rows.map((row) => row.element));
+  setUsualForm(panel().answer_type);
   return findMethods();
 }
 

@@ -8,7 +8,7 @@ import { forget, keep, recall } from "./kept.js";
 
 const REDRAW_MS = 80;
 const RETRY_MS = [250, 1000, 2000, 4000];
-const GONE = "The server stopped before this discussion ended. What members had said is kept here.";
+const GONE = "This discussion ended without a verdict. What this browser had of it is kept here.";
 
 /** Fires "change" when it is described and when it ends, and "again" with a form when it is to be asked anew. */
 export class Turn extends EventTarget {
@@ -74,7 +74,7 @@ export class Turn extends EventTarget {
 
   async #hearToTheEnd() {
     let failure = new Refusal("The connection to the server was lost.", 0);
-    for (let tries = 0; tries < RETRY_MS.length && !failure.status; tries++) {
+    for (let tries = 0; tries < RETRY_MS.length; tries++) {
       try {
         for await (const event of events(`discussions/${this.id}/events`)) {
           if (event.kind === "end") return event;
@@ -86,7 +86,9 @@ export class Turn extends EventTarget {
         else console.warn(error);
       }
       if (this.isLive) this.#keep();
-      if (!failure.status) await new Promise((resume) => setTimeout(resume, RETRY_MS[tries]));
+      if (failure.status) break;
+      this.#foot.replaceChildren(h("p.waiting", {}, "The server cannot be reached. Trying again…"));
+      await new Promise((resume) => setTimeout(resume, RETRY_MS[tries]));
     }
     const kept = this.asked ? null : await recall(this.id);
     if (kept) this.#begin({ ...kept.asked, live: false });
@@ -95,6 +97,7 @@ export class Turn extends EventTarget {
 
   #hear(event) {
     if (event.kind === "asked") return this.#begin(event);
+    this.#foot.replaceChildren();
     if (event.kind === "view") this.#view = event.view;
     else this.#texts[event.key] = (event.goes_on ? this.#texts[event.key] : "") + event.text;
     this.#redraw ??= setTimeout(() => this.#drawLive(), this.#pause);
@@ -130,7 +133,6 @@ export class Turn extends EventTarget {
   #drawLive() {
     this.#redraw = null;
     if (!this.#view) return;
-    this.#foot.replaceChildren();
     const began = performance.now();
     this.#draw();
     this.#pause = Math.max(REDRAW_MS, 4 * (performance.now() - began)); // long replies must leave time for Stop
