@@ -1,68 +1,159 @@
 """Who is likely to be right, from agreement alone.
 
-Source: Dawid and Skene, "Maximum Likelihood Estimation of Observer Error-Rates Using the EM Algorithm" (1979). Their
-members err independently. Models do not, and a crowd of weak ones would vouch for itself. So here each question has
-a difficulty, and a wrong answer draws more backers the more it has, as in Pólya's urn.
+Source: Dawid and Skene, "Maximum Likelihood Estimation of Observer Error-Rates Using the EM Algorithm" (1979).
+
+Agreement fits many accounts about as well, among them that one member is always right. So this starts from the
+account behind a vote: members are equally skilled, better than a guess, and err independently. It allows that they
+differ in skill, or that they err together, only where the replies are strong evidence of it. Erring together means
+that each question has a difficulty, and that a wrong answer draws more backers the more it has, as in Pólya's urn.
 """
+
+import math
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from folkmoot.fitting.evidence import Array, Votes
-from folkmoot.fitting.regression import sigmoid, softmax
+from folkmoot.fitting.regression import minimise, sigmoid
 
-_ROUNDS = 15
-_EASE, _EASE_SPREAD = np.linspace(-5, 5, 11), 2.0  # in log-odds of a right reply
-_SCATTERS = np.geomspace(0.1, 30, 25)  # how readily a wrong reply gives a new answer
-_SKILL, _SKILL_ON_LABEL = 0.1, 10.0  # ridge penalties
-_PRIOR_QUESTIONS = 30  # for each label
-
-
-def likely_right(votes: Votes) -> Array:
-    """Return the probability that each reply is right, supposing that one of the answers given is."""
-    # A row for each answer given, which supposes that this answer is the right one.
-    question, camp = np.nonzero((votes.camps[:, None] == np.arange(votes.camps.max() + 1)[:, None]).any(axis=2))
-    _, starts, run = np.unique(question, return_index=True, return_inverse=True)
-    backs, spoke = 1.0 * (votes.camps[question] == camp[:, None]), 1.0 * (votes.camps[question] >= 0)
-    backers = backs.sum(axis=1).astype(int)
-    mistakes = _mistakes(backers, spoke.sum(axis=1).astype(int), votes.options[question], starts, run)
-    # Only a label can be a class with a prior and skills of its own.
-    _, label = np.unique(votes.kinds[question, backs.argmax(axis=1)] * votes.options.all(), return_inverse=True)
-    by_label = [np.flatnonzero(label == each) for each in range(label.max() + 1)]
-    chance = softmax(2 * np.log(backers), starts, run)
-    overall = np.log((chance @ backs + 1) / (chance @ (spoke - backs) + 1))
-    on_label = np.zeros((len(by_label), len(overall)))
-    for _ in range(_ROUNDS):
-        skill = overall + on_label
-        logits = skill[:, None, :] + _EASE[:, None]  # label, ease, member
-        joint = np.outer(backers, _EASE) - (_EASE / _EASE_SPREAD) ** 2 / 2
-        for at, rows in enumerate(by_label):
-            joint[rows] += (backs[rows] @ skill[at])[:, None] - spoke[rows] @ np.logaddexp(0, logits[at]).T
-        scores = np.logaddexp.reduce(joint, axis=1)
-        prior = np.log(np.bincount(label, chance) + _PRIOR_QUESTIONS)[label]
-        chance = softmax(scores + prior + mistakes[(mistakes @ chance).argmax()], starts, run)
-
-        weights = np.exp(joint - scores[:, None]) * chance[:, None]
-        asked = np.array([weights[rows].T @ spoke[rows] for rows in by_label])
-        right = np.array([chance[rows] @ backs[rows] for rows in by_label])
-        expected = sigmoid(logits)
-        surprise, information = right - (asked * expected).sum(axis=1), (asked * expected * (1 - expected)).sum(axis=1)
-        step = (surprise.sum(axis=0) - _SKILL * overall) / (information.sum(axis=0) + _SKILL)
-        overall += step
-        on_label += (surprise - information * step - _SKILL_ON_LABEL * on_label) / (information + _SKILL_ON_LABEL)
-    likely = np.zeros(votes.camps.shape)
-    np.add.at(likely, question, backs * chance[:, None])
-    return likely
+_STRONG_EVIDENCE = math.log(20)  # as a Bayes factor
+_EASE, _EASE_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)  # points that stand in for a normal distribution
+# Each prior is a mean and a standard deviation. Knowledge is the log-odds of being right otherwise than by a guess.
+_COMMON_KNOWLEDGE, _OWN_KNOWLEDGE, _DIFFICULTY, _LOG_SCATTER = (0, 1.5), (0, 1.5), (1.5, 1), (1, 2)
+_NONE, _EVEN_SCATTER = (0, 0), (12, 0)
+_COPIES_DIFFER = 0.1  # on at most this share of the disputed questions
+_FAR_MORE, _STANDARD_ERRORS = 1.5, 2
+_STEP = 1e-3
 
 
-def _mistakes(backers: Array, spoke: Array, options: Array, starts: Array, run: Array) -> Array:
-    """Return how likely the other answers are as mistakes, in logs, for each of `_SCATTERS` and each row."""
-    found = []
-    for scatter in _SCATTERS:
-        each = np.where(options > 1, scatter / np.maximum(options - 1, 1), 0)
-        own = np.log(scatter) + _log_rising(1 + each, backers - 1)
-        others = np.add.reduceat(own, starts)[run] - own
-        found.append(others - _log_rising(np.full(len(run), scatter), spoke - backers))
-    return np.array(found)
+class _Account(NamedTuple):
+    """How members come to be right or wrong, as far as their agreement shows it."""
+
+    skill: Array  # each member's log-odds of being right on a middling question
+    difficulty: float  # the standard deviation of those log-odds over questions
+    log_scatter: float  # how readily a wrong reply gives a new answer
+
+
+def judged_by_agreement(votes: Votes) -> Votes:
+    """Return the votes with each member's skill, and each reply's probability of being right."""
+    originals, original = np.unique(_originals(votes), return_inverse=True)
+    distinct = _Truths(votes.camps[:, originals], votes.options)
+    fits = (distinct.fit(unequal, together) for unequal, together in product((False, True), repeat=2))
+    _, account = max(fits, key=lambda fit: fit[0])
+    account = account._replace(skill=account.skill[original])
+    return replace(votes, right=_Truths(votes.camps, votes.options).likely_right(account), skill=account.skill)
+
+
+def _originals(votes: Votes) -> Array:
+    """Return for each member the first that it echoes, if only itself. An echo would vouch for its original."""
+    same = np.array([((votes.camps == own[:, None]) & (own >= 0)[:, None]).mean(axis=0) for own in votes.camps.T])
+    guess = _guess(votes.options)
+    beyond_chance = (same - guess) / (1 - guess) * (1 - np.eye(len(same)))
+    differ = np.array([(votes.camps != own[:, None]).mean(axis=0) for own in votes.camps.T])
+    copies = differ <= _COPIES_DIFFER * (votes.camps != votes.camps[:, :1]).any(axis=1).mean()
+    return np.asarray((copies | _unexplained(beyond_chance, len(votes.camps))).argmax(axis=1))
+
+
+def _unexplained(agreement: Array, questions: int) -> Array:
+    """Find the pairs that agree far more than their skill explains, by Spearman's tetrads.
+
+    Among independent members, the agreement of a with b times that of c with d equals a with c times b with d.
+    """
+    others = len(agreement) - 2
+    if others < 2:
+        return np.zeros(agreement.shape, bool)
+    with_others = agreement.sum(axis=1, keepdims=True) - agreement
+    among_others = agreement.sum() - 2 * (with_others + with_others.T + agreement)
+    doubt = _STANDARD_ERRORS * others * (others - 1) / math.sqrt(questions * others)
+    explained = with_others * with_others.T - agreement @ agreement
+    return np.asarray((among_others > doubt) & (agreement * (among_others - doubt) > _FAR_MORE * np.abs(explained)))
+
+
+def _guess(options: Array) -> float:
+    """Return the chance that a guess is right."""
+    return float(np.mean((options > 0) / np.maximum(options, 2)))
+
+
+class _Truths:
+    """A row for each thing that may be true of a question: that no answer given is right, or that one of them is."""
+
+    def __init__(self, camps: Array, options: Array) -> None:
+        answers = np.arange(camps.max() + 1)
+        given = (camps[:, None] == answers[:, None]).any(axis=2)
+        not_given = np.where(options > 0, options - given.sum(axis=1), 1)
+        self._question, place = np.nonzero(np.column_stack([not_given > 0, given]))
+        self._starts = np.unique(self._question, return_index=True)[1]
+        self._spoke = 1.0 * (camps >= 0)
+        self._backs = (camps[self._question] == place[:, None] - 1) * self._spoke[self._question]
+        self._backers = self._backs.sum(axis=1).astype(int)
+        self._wrong = self._spoke.sum(axis=1).astype(int)[self._question] - self._backers
+        self._log_ways = np.log(np.where(place == 0, not_given[self._question], 1))
+        self._options = options[self._question]
+        self._guess = _guess(options)
+
+    def _by_question(self, values: Array) -> Array:
+        return np.asarray(np.add.reduceat(values, self._starts))
+
+    def likely_right(self, account: _Account) -> Array:
+        return self._by_question(self._backs * self._posterior(account)[1].sum(axis=1, keepdims=True))
+
+    def fit(self, unequal: bool, together: bool) -> tuple[float, _Account]:
+        """Return the log of the evidence for this kind of account, by Laplace's method, and its likeliest one."""
+        own = [_OWN_KNOWLEDGE if unequal else _NONE] * self._spoke.shape[1]
+        # Where answers are open, nothing says beforehand how often two wrong ones are the same.
+        scatter = _LOG_SCATTER if together or not self._options.all() else _EVEN_SCATTER
+        mean, spread = np.array([_COMMON_KNOWLEDGE, *own, _DIFFICULTY if together else _NONE, scatter], float).T
+
+        def account(weights: Array) -> _Account:
+            values = mean + spread * weights
+            odds = (self._guess + np.exp(values[0] + values[1:-2])) / (1 - self._guess)
+            return _Account(np.log(odds), values[-2], values[-1])
+
+        def loss(weights: Array) -> float:
+            return -self._posterior(account(weights))[0]
+
+        def slopes(weights: Array) -> tuple[Array, Array]:
+            scores = self._scores(account(weights)) * spread
+            return -scores.sum(axis=0), scores.T @ scores
+
+        weights = minimise(loss, slopes, np.ones(len(mean)))
+        narrowing = np.linalg.slogdet(np.eye(len(mean)) + slopes(weights)[1])[1]
+        evidence = -loss(weights) - (weights @ weights + narrowing) / 2
+        return evidence - _STRONG_EVIDENCE * (unequal + together), account(weights)
+
+    def _posterior(self, account: _Account) -> tuple[float, Array]:
+        """Return the log-likelihood of all replies, and the probability of each row at each ease of its question."""
+        ease = account.difficulty * _EASE
+        all_wrong = np.log(_EASE_WEIGHTS) - self._spoke @ np.logaddexp(0, account.skill[:, None] + ease)
+        by_row = self._backs @ account.skill + self._mistakes(account.log_scatter)
+        joint = by_row[:, None] + np.outer(self._backers, ease) + all_wrong[self._question]
+        top = np.maximum.reduceat(joint.max(axis=1), self._starts)
+        odds = np.exp(joint - top[self._question, None])
+        total = self._by_question(odds.sum(axis=1))
+        return float((top + np.log(total)).sum()), odds / total[self._question, None]
+
+    def _scores(self, account: _Account) -> Array:
+        """Return the slope of each question's log-likelihood in each of the values that `fit` finds."""
+        posterior = self._posterior(account)[1]
+        chance, ease = posterior.sum(axis=1), self._by_question(posterior)
+        expected = sigmoid(account.skill + account.difficulty * _EASE[:, None])
+        skill = self._by_question(self._backs * chance[:, None]) - self._spoke * (ease @ expected)
+        knowledge = skill * (1 - self._guess / (1 - self._guess) / np.exp(account.skill))
+        foreseen = (self._spoke * ((ease * _EASE) @ expected)).sum(axis=1)
+        difficulty = self._by_question(self._backers * (posterior @ _EASE)) - foreseen
+        scatter = (self._mistakes(account.log_scatter + _STEP) - self._mistakes(account.log_scatter)) / _STEP
+        return np.column_stack([knowledge.sum(axis=1), knowledge, difficulty, self._by_question(chance * scatter)])
+
+    def _mistakes(self, log_scatter: float) -> Array:
+        """Return how likely the other answers are as mistakes, in logs."""
+        scatter = math.exp(log_scatter)
+        first = scatter / np.maximum(self._options - 1, 1)
+        later = _log_rising(1 + first * (self._options > 0), np.maximum(self._backers - 1, 0))
+        own = (np.log(first) + later) * (self._backers > 0)
+        others = self._by_question(own)[self._question] - own
+        return np.asarray(self._log_ways + others - _log_rising(np.full(len(own), scatter), self._wrong))
 
 
 def _log_rising(first: Array, count: Array) -> Array:

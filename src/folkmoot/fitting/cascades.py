@@ -27,6 +27,7 @@ _COST_OF_LESS_WAITING = 1.02
 _LEAST_VARIANCE = 0.03
 _SPARES = 2
 _DOUBT_LEFT = 0.1  # of the best member's error rate
+_DOUBT_LEFT_WITHOUT_REFERENCES = 0.01  # at most, so that stopping cannot lose a point to a vote
 
 
 class Plan(NamedTuple):
@@ -155,7 +156,8 @@ class Cascades:
     def _thorough(self, price: Array) -> Plan:
         """Return the plan that spares no cost. The few questions that a late member saves are too rare to learn
         bars from, so it goes on through everyone until little doubt is left."""
-        least = 1 - _DOUBT_LEFT * (1 - self._fair.right.mean(axis=0).max())
+        doubt = _DOUBT_LEFT * (1 - self._fair.right.mean(axis=0).max())
+        least = 1 - (doubt if self._fair.scored else min(doubt, _DOUBT_LEFT_WITHOUT_REFERENCES))
         bars = np.maximum(self._stopper.solve(self._everyone, price)[1][0], least)
         return Plan(self._everyone, (*(round(float(bar), 4) for bar in bars[:-1]), 0.0))
 
@@ -186,9 +188,12 @@ class Cascades:
         return list(dict.fromkeys([*leaders, *starts[1:], *widest]))
 
     def _offer(self, plan: Plan) -> Offer:
-        rows, _, asked = self._stopper.walk(plan)
-        # The references count for half here, so that a wrong belief cannot vouch for itself.
-        worth = (self._stopper.worth(rows) + all_right(self._stopper.right(rows))) / 2
+        rows, chances, asked = self._stopper.walk(plan)
+        worth = self._stopper.worth(rows)
+        if self._fair.scored:  # the references count for half, so that a wrong belief cannot vouch for itself
+            worth = (worth + all_right(self._stopper.right(rows))) / 2
+        else:  # a plan that stops in doubt, and happened never to be overturned, is lucky and not safe
+            worth = min(worth, chances.prod(axis=0), key=np.mean)
         return Offer(plan, worth, float(self._stopper.cost(asked).mean()))
 
     def finished(self, offer: Offer) -> Plan:

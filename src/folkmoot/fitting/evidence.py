@@ -1,7 +1,7 @@
 """Observations as arrays, with a row for each question and a column for each member."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +23,7 @@ class Votes:
     names: list[str]
     options: Array
     right: Array  # 1 or 0 by the reference, a probability by agreement, or NaN where it is not known
+    skill: Array | None = None  # only with no references: each member's log-odds of being right
 
     @classmethod
     def of(cls, part: Part, splits: Sequence[Split], right: Array | None = None) -> "Votes":
@@ -33,7 +34,7 @@ class Votes:
         return cls(part, camps, np.array(kinds), list(places), options, right)
 
     def rows(self, rows: Array) -> "Votes":
-        return Votes(self.part, self.camps[rows], self.kinds[rows], self.names, self.options[rows], self.right[rows])
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("camps", "kinds", "options", "right")})
 
     @property
     def known(self) -> Array:
@@ -54,6 +55,10 @@ class Evidence:
     def rows(self, rows: Array) -> "Evidence":
         votes = [votes.rows(rows) for votes in self.votes]
         return Evidence(votes, self.cues[rows], self.costs[rows], self.words[rows], self.fair[rows])
+
+    @property
+    def scored(self) -> bool:
+        return self.votes[0].skill is None
 
     @property
     def right(self) -> Array:

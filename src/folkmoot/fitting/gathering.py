@@ -9,7 +9,7 @@ import numpy as np
 
 from folkmoot.answers import is_correct
 from folkmoot.core import FolkmootError, Item, Price, Reply
-from folkmoot.fitting.agreement import likely_right
+from folkmoot.fitting.agreement import judged_by_agreement
 from folkmoot.fitting.evidence import Array, Evidence, Votes
 from folkmoot.fitting.observing import Split, form_of, observe, piece_of, words_of
 from folkmoot.fitting.policy import Part
@@ -92,7 +92,7 @@ class Gathering:
             own = replace(whole, camps=whole.camps[:, kept], kinds=whole.kinds[:, kept], right=whole.right[:, kept])
             if (own.camps[own.known if self._scored else slice(None)] >= 0).any(axis=1).mean() < 0.5:
                 raise FolkmootError("Most questions got no readable answer. Check --answer-type with `folkmoot run`.")
-            votes.append(own if self._scored else replace(own, right=likely_right(own)))
+            votes.append(own if self._scored else judged_by_agreement(own))
         candidates = [self._candidates[at] for at in kept]
         tokens, usd = np.array([row.spent[kept] for row in rows]).transpose(2, 0, 1)
         costs, in_dollars = _costs(tokens, usd, candidates, notes)

@@ -11,6 +11,8 @@ from folkmoot.fitting.policy import Goal
 # The least gain that is believed, in standard errors: the cheapest of many plans that seem good enough is a lucky one.
 _MARGIN = 0.25
 _TOLERATED_WITHOUT_REFERENCES = 0.0002
+# To lose nothing on so many questions shows a loss of under a point, by the rule of three.
+_FEWEST_TO_SHOW_NO_LOSS = 300
 
 
 class Outcome(NamedTuple):
@@ -76,6 +78,14 @@ def choose(offers: Sequence[Offer], goal: Goal, best_alone: Offer | None) -> Off
         return min(good, key=lambda offer: offer.cost)
     # The first offer is learned with cost all but ignored. To pick among its near-equals would be to pick noise.
     return offers[0] if any(offer is offers[0] for offer in good) else max(good, key=_merit)
+
+
+def choose_without_references(offers: Sequence[Offer], goal: Goal) -> Offer:
+    """Take the first offer, which hears all who might matter, unless another is called for or shown to be as good."""
+    first = offers[0]
+    if isinstance(goal, float):
+        return first if first.cost <= goal else choose(offers, goal, None)
+    return choose(offers, goal, None) if goal == "cheap" and len(first.worth) >= _FEWEST_TO_SHOW_NO_LOSS else first
 
 
 def _merit(offer: Offer) -> tuple[float, float]:

@@ -29,7 +29,7 @@ def logistic(x: Array, y: Array, penalty: Array, offset: Array | float = 0.0) ->
         chance = sigmoid(x @ weights + offset)
         return (chance - y) @ x, (x.T * (chance * (1 - chance))) @ x
 
-    return _minimise(loss, slopes, penalty)
+    return minimise(loss, slopes, penalty)
 
 
 def conditional_logit(x: Array, y: Array, first: Array, penalty: Array) -> Array:
@@ -44,10 +44,10 @@ def conditional_logit(x: Array, y: Array, first: Array, penalty: Array) -> Array
         centred = x - np.add.reduceat(x * chance[:, None], starts)[group]
         return (chance - y) @ x, (centred.T * chance) @ centred
 
-    return _minimise(loss, slopes, penalty)
+    return minimise(loss, slopes, penalty)
 
 
-def _minimise(loss: Callable[[Array], float], slopes: Callable[[Array], tuple[Array, Array]], penalty: Array) -> Array:
+def minimise(loss: Callable[[Array], float], slopes: Callable[[Array], tuple[Array, Array]], penalty: Array) -> Array:
     weights = np.zeros(len(penalty), np.float32)
     lowest = loss(weights)
     for _ in range(_MOST_STEPS):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from folkmoot.fitting.calibration import cuts_of, scales_of
 from folkmoot.fitting.evidence import Array, Evidence
-from folkmoot.fitting.menu import Menu, Offer, Outcome, best_member, choose, prices_of
+from folkmoot.fitting.menu import Menu, Offer, Outcome, best_member, choose, choose_without_references, prices_of
 from folkmoot.fitting.policy import Goal, Outlook, Point, Policy, Range, Talks
 
 FOLDS = 5
@@ -55,6 +55,8 @@ class _Learned(NamedTuple):
 
     def pick(self, goal: Goal, setting: Setting) -> Offer:
         offers = self.menu.offers
+        if not setting.scored:
+            return choose_without_references(offers, goal)
         return choose(offers, goal, offers[self.best - len(setting.names)] if setting.has_best_member else None)
 
 

@@ -21,21 +21,30 @@ _SUBSETS, _EXAMPLES = 48, 6000
 
 def learn_belief(votes: Votes, cues: Array) -> Belief:
     votes, cues = votes.rows(votes.known), cues[votes.known]
-    belief = replace(_alone(votes, cues), alike=_alike(votes))
-    return _together(belief, Candidates(belief, votes, cues))
+    if votes.skill is None:
+        belief = replace(_alone(votes, cues), alike=_alike(votes))
+    else:  # to learn more from guesses at what is right would be to learn their noise
+        voices = zip(_plain_voices(votes, cues), rounded(votes.skill - votes.skill.max()), strict=True)
+        belief = Belief(votes.part, [replace(voice, skill=skill) for voice, skill in voices])
+    return _together(belief, Candidates(belief, votes, cues), with_trust=votes.skill is None)
 
 
 def rounded(values: Array) -> list[float]:
     return [round(float(value), 3) for value in values]
 
 
-def _alone(votes: Votes, cues: Array) -> Belief:
-    """Regress each readable reply's rightness on its member and its cues."""
+def _plain_voices(votes: Votes, cues: Array) -> list[Voice]:
+    """Return voices that know their usual cues, and all count the same."""
     readable = votes.camps >= 0
-    count, members = np.maximum(readable.sum(axis=0), 1)[:, None], votes.camps.shape[1]
+    count = np.maximum(readable.sum(axis=0), 1)[:, None]
     usual = (cues * readable[:, :, None]).sum(axis=0) / count
     spread = np.sqrt(((cues - usual) ** 2 * readable[:, :, None]).sum(axis=0) / count) + _LEAST_SPREAD
-    voices = [Voice(0, 0, rounded(u), rounded(s), []) for u, s in zip(usual, spread, strict=True)]
+    return [Voice(0, 0, rounded(u), rounded(s), [0.0] * len(u)) for u, s in zip(usual, spread, strict=True)]
+
+
+def _alone(votes: Votes, cues: Array) -> Belief:
+    """Regress each readable reply's rightness on its member and its cues."""
+    readable, members, voices = votes.camps >= 0, votes.camps.shape[1], _plain_voices(votes, cues)
     question, member = np.nonzero(readable)
     seen, who = standardised(voices, cues)[readable], np.eye(members)[member]
     x = np.hstack([who, who * seen[:, :1], seen], dtype=np.float32)
@@ -91,7 +100,7 @@ def _alike(votes: Votes) -> list[tuple[int, int, float]]:
     return [(int(i), int(j), size) for i, j, size in zip(a, b, rounded(4 * excess), strict=True) if size >= 0.1]
 
 
-def _together(belief: Belief, candidates: Candidates) -> Belief:
+def _together(belief: Belief, candidates: Candidates, *, with_trust: bool) -> Belief:
     """Fit one conditional logit to random subsets of the members, so that it holds whoever was asked or is down."""
     dice = np.random.default_rng(0)
     skill = np.array([voice.skill for voice in belief.voices])
@@ -110,7 +119,7 @@ def _together(belief: Belief, candidates: Candidates) -> Belief:
         drawn = (np.arange(len(starts)) * 0.618034 + draw * share) % 1 < share  # each question equally often
         rows = np.flatnonzero(in_play & (drawn & (total > 0))[question])
         trust = np.zeros((len(skill), len(rows)), np.float32)
-        trust[members] = backing[:, rows]
+        trust[members] = backing[:, rows] * with_trust
         xs.append(np.vstack([features[:, rows], trust]).T)
         ys.append((right[rows] / total[question[rows]]).astype(np.float32))
         firsts.append(np.diff(question[rows], prepend=-1) > 0)
