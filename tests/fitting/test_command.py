@@ -53,7 +53,8 @@ def test_fit_run_review_and_fit_again(folder):
     run = "run new.csv --answer-type number --panel panel.json --out out.csv --review check.csv"
     said = command(folder, f"{run} --max-error 0.1 --review-unsure 80 --review-random 0.1")
     assert "Declined" in said and "about 95% assurance" in said and "if no member is down" in said
-    assert "may hold corrections" in command(folder, run, status=2)
+    assert "Not assured" in command(folder, f"{run.removesuffix(' --review check.csv')} --max-error 0.1 --brief")
+    assert "corrections" not in command(folder, f"{run} --max-error 0.1 --review-unsure 80 --review-random 0.1")
     picked = read(folder / "check.csv")
     assert sorted(row["picked_as"] for row in picked) == ["random"] * 20 + ["unsure"] * 80
     surest_picked = max(float(row["panel_confidence"]) for row in picked if row["picked_as"] == "unsure")

@@ -41,7 +41,7 @@ def fit(
     `--method router` learns to pick one member instead. Any other --method is tried on what stays in dispute.
     """
     from folkmoot.cli.arguments import make_panel, question_arguments, table_arguments
-    from folkmoot.cli.fit_summary import describe_policy
+    from folkmoot.cli.fit_summary import describe_panel
     from folkmoot.cli.progress import watch_run
     from folkmoot.cli.terminal import log, say
     from folkmoot.cli.verdicts import print_forecast
@@ -76,7 +76,7 @@ def fit(
             update(summary)
 
         fitted = wait_for(fitting.run(report))
-    say(describe_policy(fitted.policy, latest[0]))
+    say(describe_panel(fitted, latest[0]))
     log.info("Wrote %s. Use it with --panel %s.", out, out)
     if members.save:
         fitted.budget = None

@@ -7,9 +7,11 @@ from contextlib import suppress
 from folkmoot.cli.terminal import columns, count, one_line, percent
 from folkmoot.core import InputError
 from folkmoot.core.verdict import dollars, short_name
+from folkmoot.fitting.conditions import remarks
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Outlook, Point, Policy
 from folkmoot.panel import Summary
+from folkmoot.panel.fit import FittedPanel
 
 _WIDTH, _HEIGHT = 60, 12
 _ERROR_RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
@@ -17,9 +19,11 @@ _WIDE_RANGE = 0.12
 _MARKS = "abcdefghijklmnpqrstuvwxyz"
 
 
-def describe_policy(policy: Policy, fitting: Summary) -> str:
+def describe_panel(panel: FittedPanel, fitting: Summary) -> str:
+    policy = panel.policy
     spent = ("Fitting", f"{dollars(fitting.usage.cost_usd)} for {count(fitting.usage.calls, 'call')}")
-    facts = [*_plan(policy), *_forecast(policy), spent, *(("Note", note) for note in [*policy.notes, *fitting.notes])]
+    notes = [("Note", note) for note in [*remarks(policy), *fitting.notes]]
+    facts = [*_plan(policy), *_forecast(policy), *(_declines(panel) if policy.calibrated else ()), spent, *notes]
     plot = [_plot(policy.outlook)] if policy.calibrated else []
     return "\n\n".join([*plot, columns(_singles(policy)), columns(facts)])
 
@@ -70,11 +74,18 @@ def _forecast(policy: Policy) -> Iterator[tuple[str, str]]:
     if (width := accuracy.high - accuracy.low) > _WIDE_RANGE:
         needed = round(outlook.questions * (width / 0.1) ** 2, -1)
         yield "Ranges", f"are wide: about {needed:,.0f} questions would bring them to 5 points either way"
-    declined = []
+
+
+def _declines(panel: FittedPanel) -> Iterator[tuple[str, str]]:
+    policy, declined = panel.policy, {}
     for rate in _ERROR_RATES:
         with suppress(InputError):
-            declined.append(f"{1 - bar_for(policy, rate).answered / outlook.questions:.0%} at {rate:g}")
-    yield "Declines", f"with --max-error: {', '.join(declined) or 'all, at any rate up to 0.2'}"
+            declined[rate] = 1 - bar_for(policy, rate).answered / policy.outlook.questions
+    shares = ", ".join(f"{share:.0%} at {rate:g}" for rate, share in declined.items())
+    yield "Declines", f"with --max-error: {shares or 'all, at any rate up to 0.2'}"
+    for rate in declined:
+        if labels := panel.seldom_given(rate):
+            yield "Seldom given", f"at {rate:g}: {labels}"
 
 
 def _singles(policy: Policy) -> Iterator[tuple[str, ...]]:

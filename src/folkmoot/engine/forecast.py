@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from folkmoot.answers import letter, show_answer
@@ -73,6 +73,12 @@ def size_in_tokens(question: Question) -> int:
     return len("".join(texts).encode(errors="replace")) // BYTES_PER_TOKEN
 
 
+def one_call(model: Model, asked: float, said: float) -> Estimate:
+    price = model.price or DEAR
+    cost = (asked * price.input + said * price.output) / 1e6
+    return Estimate(1, asked, said, cost if model.price else 0, cost if model.paid else 0)
+
+
 async def forecast(
     seats: Sequence[Seat], method: Callable[[Discussion], Awaitable[Verdict]], questions: Iterable[Question]
 ) -> Forecast:
@@ -141,17 +147,12 @@ class _Rehearsal:
         asked = sent / BYTES_PER_TOKEN + self.extra_input_tokens
         usual = _ONE_LINE_TOKENS if request.ending and request.ending.alone else LIKELY_REPLY_TOKENS
         said = request.max_tokens if self.worst else min(usual, request.max_tokens)
-        self.estimate.calls += 1
-        self._count(model, asked, said)
+        self.estimate.add(one_call(model, asked, said))
         if self.worst and request.ending and not model.recorded:
-            self._count(model, asked + said, min(said, REPAIR_TOKENS))
+            self.estimate.add(replace(one_call(model, asked + said, min(said, REPAIR_TOKENS)), calls=0))
         # Given probabilities, but low ones, a method goes on as far as it can.
         tokens = (Token("x", -10.0),) if request.logprobs and self.worst else ()
         return Completion(self._reply(call, said * BYTES_PER_TOKEN), tokens=tokens)
-
-    def _count(self, model: Model, asked: float, said: float) -> None:
-        cost = (model.price or DEAR).of(round(asked), round(said))
-        self.estimate.add(Estimate(0, asked, said, cost if model.price else 0, cost if model.paid else 0))
 
     def _reply(self, call: Call, length: int) -> str:
         written = min(length, _WRITTEN_BYTES)

@@ -9,6 +9,8 @@ from folkmoot.core import InputError, Question, Verdict
 from folkmoot.datasets import Dataset
 from folkmoot.engine import OPENING, Discussion, Forecast, forecast
 from folkmoot.experiments.entries import Lane, by_dataset
+from folkmoot.panel.fit_file import policy_of
+from folkmoot.panel.fit_forecast import foresee
 
 _MOST_SPECIMENS = 200
 _FEW_TOKENS = 8
@@ -50,6 +52,8 @@ async def check_lane(lane: Lane) -> None:
 
 async def _forecast_lane(lane: Lane, questions: list[Question], opened: set[_Opening]) -> tuple[Forecast, Forecast]:
     """Return what the lane would cost alone, and how much of that the lanes before it have paid for."""
+    if policy_of(lane.method):  # its cost is known from fitting, but not by call
+        return await foresee(lane.seats, lane.method, questions), Forecast()
     always = {seat.index for seat in lane.seats}
 
     async def watched(d: Discussion) -> Verdict:

@@ -18,7 +18,7 @@ import numpy as np
 from folkmoot.fitting.evidence import Array, Votes
 from folkmoot.fitting.regression import minimise, sigmoid
 
-_STRONG_EVIDENCE = math.log(20)  # as a Bayes factor
+_STRONG_EVIDENCE = math.log(100)  # a Bayes factor that Jeffreys calls decisive
 _EASE, _EASE_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)  # points that stand in for a normal distribution
 # Each prior is a mean and a standard deviation. Knowledge is the log-odds of being right otherwise than by a guess.
 _COMMON_KNOWLEDGE, _OWN_KNOWLEDGE, _DIFFICULTY, _LOG_SCATTER = (0, 1.5), (0, 1.5), (1.5, 1), (1, 2)
@@ -66,9 +66,10 @@ def _unexplained(agreement: Array, questions: int) -> Array:
         return np.zeros(agreement.shape, bool)
     with_others = agreement.sum(axis=1, keepdims=True) - agreement
     among_others = agreement.sum() - 2 * (with_others + with_others.T + agreement)
-    doubt = _STANDARD_ERRORS * others * (others - 1) / math.sqrt(questions * others)
+    doubt = _STANDARD_ERRORS / math.sqrt(questions)
     explained = with_others * with_others.T - agreement @ agreement
-    return np.asarray((among_others > doubt) & (agreement * (among_others - doubt) > _FAR_MORE * np.abs(explained)))
+    least = np.maximum(agreement - doubt, 0) * (among_others - doubt * others * (others - 1) / math.sqrt(others))
+    return np.asarray(least > _FAR_MORE * np.abs(explained))
 
 
 def _guess(options: Array) -> float:

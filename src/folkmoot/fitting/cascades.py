@@ -87,7 +87,8 @@ class Stages:
     def play(self, plan: Plan) -> Outcome:
         rows, chances, asked = self.walk(plan)
         backed = [(part.backs[:, row] > 0) & ~part.is_none[row] for part, row in zip(self.parts, rows, strict=True)]
-        return Outcome(self.right(rows), chances, self.cost(asked), (np.array(backed) | ~asked).all(axis=(0, 1)), asked)
+        agreed, backer = (np.array(backed) | ~asked).all(axis=(0, 1)), np.argmax(backed, axis=1)
+        return Outcome(self.right(rows), chances, self.cost(asked), agreed, asked, backer)
 
 
 class Stopper(Stages):

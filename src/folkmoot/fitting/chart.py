@@ -1,11 +1,13 @@
 """The accuracy-cost frontier beside every single model."""
 
 from collections.abc import Mapping
+from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
-from folkmoot.core import InputError, StorageError
+from folkmoot.core import InputError
 from folkmoot.core.extras import require
+from folkmoot.core.files import check_replaceable, written_whole
 from folkmoot.fitting.policy import Point, Policy
 
 _FORMATS = (".png", ".svg", ".pdf", ".html")
@@ -22,6 +24,7 @@ def check_chart(path: str | Path) -> None:
         raise InputError(f"Cannot tell what to draw to {str(path)!r}. End it with one of {', '.join(_FORMATS)}.")
     if not Path(path).parent.is_dir():
         raise InputError(f"Cannot draw to {str(path)!r}. Give a file in a folder that exists.")
+    check_replaceable(Path(path))
     for module in ("altair", "vl_convert"):
         require(module, extra="report", purpose="A chart")
 
@@ -36,10 +39,11 @@ def save_chart(policies: Mapping[str, Policy], path: str | Path, chosen: str = "
     chart = alt.concat(*plots, columns=3).configure_view(stroke=None).configure_axis(gridColor="#eceff2")
     chart = chart.configure_legend(labelFontSize=13, **legend).configure_title(anchor="start", fontSize=14)
     kind: Any = Path(path).suffix.lower()[1:]
-    try:
-        chart.save(Path(path).expanduser(), format=kind, scale_factor=2 if kind == "png" else 1, inline=kind == "html")
-    except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}. Give --chart another place.") from None
+    drawn = BytesIO() if kind in ("png", "pdf") else StringIO()
+    chart.save(drawn, format=kind, scale_factor=2 if kind == "png" else 1, inline=kind == "html")
+    content = drawn.getvalue()
+    with written_whole(Path(path).expanduser()) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 def _plot(alt: Any, title: str, policy: Policy, chosen: str, *, alone: bool) -> Any:

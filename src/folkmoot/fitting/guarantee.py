@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from folkmoot.core import InputError
+from folkmoot.fitting.conditions import recorded
 from folkmoot.fitting.policy import Cut, Policy
 
 ASSURANCE = 0.95
@@ -31,10 +32,19 @@ def bar_for(policy: Policy, max_error: float) -> Cut:
     )
 
 
-def describe_guarantee(policy: Policy, max_error: float) -> str:
+def describe_guarantee(policy: Policy, max_error: float, change: str = "") -> str:
+    """`change` says how members are asked otherwise than in fitting, which leaves a bar but no assurance."""
     cut = bar_for(policy, max_error)
+    bar = f"Answering only at a confidence of {cut.confidence:.1%} or more"
+    if change:
+        return f"{change} {bar}, but no error rate is assured. Ask as in fitting, or fit again."
+    if not recorded(policy):
+        return (
+            f"{bar}. This panel's file does not say how members were asked in fitting, so the error rate holds only "
+            "if the instruction, template and --brief are the same. Fit again to have that checked."
+        )
     return (
-        f"Answering only at a confidence of {cut.confidence:.1%} or more. With about {ASSURANCE:.0%} assurance, "
+        f"{bar}. With about {ASSURANCE:.0%} assurance, "
         f"at most {100 * max_error:g}% of such answers are wrong in the long run, if no member is down and the "
         f"questions are like those of fitting. There, {cut.wrong:,} of {cut.answered:,} were wrong, and "
         f"{1 - cut.answered / policy.outlook.questions:.0%} were declined."

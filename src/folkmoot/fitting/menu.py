@@ -23,6 +23,7 @@ class Outcome(NamedTuple):
     cost: Array
     agreed: Array
     asked: Array  # by member
+    backer: Array  # by part: a member that gave the answer
 
     @property
     def right(self) -> Array:

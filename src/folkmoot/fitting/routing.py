@@ -75,7 +75,8 @@ class Routes:
             picks = np.array(members)[(chances - handicap)[:, members].argmax(axis=1)]
             picked, asked = (np.arange(len(picks)), picks), np.arange(len(handicap))[:, None] == picks
             chance = _bounded(chances[picked])[None]
-            outcomes.append(Outcome(right[picked][None], chance, evidence.costs[picked], asked.any(axis=0), asked))
+            cost, backer = evidence.costs[picked], np.tile(picks, (len(evidence.votes), 1))
+            outcomes.append(Outcome(right[picked][None], chance, cost, asked.any(axis=0), asked, backer))
         return outcomes
 
     def written(self, plan: Plan) -> tuple[list[int], dict[str, Any]]:

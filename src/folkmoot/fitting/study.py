@@ -3,7 +3,7 @@
 All of learning, the choice of a plan included, is repeated without each fifth of the questions and scored on it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -89,6 +89,13 @@ class Study:
         """Return the questions on which a discussion might help."""
         rows, held, _ = self._held_out(goal)
         return np.asarray(rows[~held.agreed & (held.chance < _UNSETTLED_BELOW)])
+
+    def held_out_labels(self, goal: Goal) -> Iterator[tuple[int, float, list[str | None]]]:
+        """Yield each fair question's row, the chance of its leading answer, and that answer's kind in each part."""
+        rows, held, _ = self._held_out(goal)
+        for row, chance, backers in zip(rows, held.chance, held.backer.T, strict=True):
+            parts = zip(self.evidence.votes, backers, strict=True)
+            yield row, chance, [votes.names[votes.kinds[row, backer]] or None for votes, backer in parts]
 
     def policy(self, goal: Goal, trial: Trial | None = None) -> Policy:
         setting, menu = self.setting, self._whole.menu

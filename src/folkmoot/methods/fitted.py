@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from folkmoot.core import FieldVerdict, InputError, Question, Reply, Verdict
 from folkmoot.engine import Discussion, Seat, Talk, method
 from folkmoot.engine.verdicts import NoQuorumError
-from folkmoot.fitting import Policy
+from folkmoot.fitting import Policy, conditions
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.observing import join, observe, parts_of
 from folkmoot.fitting.policy import Talks
@@ -36,7 +36,7 @@ async def fitted(d: Discussion, *, policy: Learned = None, max_error: MaxError =
     """Members are asked in a learned order until another call is not worth its price. `folkmoot fit` makes one."""
     if policy is None or not policy.steps:
         raise InputError("This method follows a fitted panel. Make one with `folkmoot fit`, and give it as --panel.")
-    seats, bar = seats_of(d, policy), lowest_confidence(d, policy, max_error)
+    seats, bar = seats_of(d.seats, policy), lowest_confidence(d, policy, max_error)
     _check_parts(d.question, policy)
     heard: dict[int, Reply] = {}
     stop = "no member left to ask"
@@ -55,12 +55,12 @@ async def fitted(d: Discussion, *, policy: Learned = None, max_error: MaxError =
     if policy.talks and not standing.agreed and standing.chances[""] < policy.talks.below:
         speakers = [seats[member] for step in policy.steps for member in step.ask]
         verdict = await _talk_over(d.among(speakers), policy.talks, verdict)
-    return close(d, policy, verdict, bar)
+    return close(d, policy, seats, verdict, bar)
 
 
-def seats_of(d: Discussion, policy: Policy) -> list[Seat]:
+def seats_of(present: Sequence[Seat], policy: Policy) -> list[Seat]:
     """Return the seat of each of the policy's members."""
-    free, seats = d.seats, []
+    free, seats = list(present), []
     for name in policy.members:
         seat = next((seat for seat in free if seat.model.name == name), None)
         if seat is None:
@@ -81,17 +81,23 @@ def lowest_confidence(d: Discussion, policy: Policy, max_error: float | None) ->
     return bar_for(policy, max_error).confidence
 
 
-def close(d: Discussion, policy: Policy, verdict: Verdict, bar: float) -> Verdict:
+def close(d: Discussion, policy: Policy, seats: Sequence[Seat], verdict: Verdict, bar: float) -> Verdict:
     """Say what the confidence is, and withhold an answer that falls short of the bar."""
-    as_fitted = d.question.answer_type == policy.answer_type
-    if not as_fitted:
-        d.note(f"The panel was fitted on answers of type {policy.answer_type}, so its confidence is not calibrated.")
-    verdict.confidence_kind = "calibrated" if policy.calibrated and as_fitted else "estimated"
+    change = conditions.describe_change(policy, conditions.of_question(d.question) | conditions.of_members(seats))
+    if d.question.answer_type != policy.answer_type:
+        change = f"The panel was fitted on answers of type {policy.answer_type}."
+    if change:
+        d.note(describe_doubt(change, declines=bar > 0))
+    verdict.confidence_kind = "calibrated" if policy.calibrated and not change else "estimated"
     if verdict.status != "answered" or (verdict.confidence or 0) >= bar:
         return verdict
     fields = {name: replace(field, answer=None) for name, field in verdict.fields.items()}
     details = verdict.details | {"withheld": verdict.answer}
     return replace(verdict, status="abstained", answer=None, choice=None, reply="", fields=fields, details=details)
+
+
+def describe_doubt(change: str, *, declines: bool) -> str:
+    return f"{change} So its confidence is not calibrated{', and no error rate is assured' if declines else ''}."
 
 
 def _check_parts(question: Question, policy: Policy) -> None:
@@ -145,10 +151,12 @@ async def _talk_over(d: Discussion, talks: Talks, before: Verdict) -> Verdict:
     verdict = await find_method(talks.method)(d, **talks.options)
     if verdict.answer is None:
         return before
+    confidence = talks.accuracy
+    if d.failed:  # that accuracy was measured with everyone there, so this talk earns no more than was known before
+        known = before.confidence or 0
+        confidence = min(confidence, known if verdict.answer == before.answer else 1 - known)
     # A field that the talk left alone keeps its confidence. One that it changed has that of the talk.
     for name, field in verdict.fields.items():
         kept = before.fields.get(name)
-        verdict.fields[name] = (
-            kept if kept and kept.answer == field.answer else replace(field, confidence=talks.accuracy)
-        )
-    return replace(verdict, confidence=talks.accuracy, details=verdict.details | before.details)
+        verdict.fields[name] = kept if kept and kept.answer == field.answer else replace(field, confidence=confidence)
+    return replace(verdict, confidence=confidence, details=verdict.details | before.details)

@@ -17,10 +17,11 @@ async def router(d: Discussion, *, policy: Learned = None, max_error: MaxError =
 
     if policy is None or policy.route is None:
         raise InputError("A router must be fitted. Run `folkmoot fit DATA --method router`, and give it as --panel.")
-    seats, bar = seats_of(d, policy), lowest_confidence(d, policy, max_error)
+    seats, bar = seats_of(d.seats, policy), lowest_confidence(d, policy, max_error)
     replies = []
     for member, chance in ranking(policy.route, words_of(d.question)):
         replies.append(await d.ask(seats[member]))
         if replies[-1].answer is not None:
-            return close(d, policy, d.verdict(replies, confidence=policy.confidence(chance), stop="routed"), bar)
+            verdict = d.verdict(replies, confidence=policy.confidence(chance), stop="routed")
+            return close(d, policy, seats, verdict, bar)
     return d.verdict(replies, stop="no member left to ask")

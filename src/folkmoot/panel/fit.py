@@ -12,11 +12,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from folkmoot.core import FolkmootError, InputError, Item, Verdict
-from folkmoot.engine import OPENING, Discussion, Forecast, Job, Method, Seat, in_order, method
-from folkmoot.fitting import Goal, Policy
+from folkmoot.engine import OPENING, Discussion, Forecast, Job, Method, Seat, in_order, method, size_in_tokens
+from folkmoot.fitting import Goal, Policy, conditions
 from folkmoot.fitting.cascades import Cascades
+from folkmoot.fitting.coverage import Coverage
 from folkmoot.fitting.evidence import Evidence
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS, Candidate, Gathering, spending
+from folkmoot.fitting.guarantee import bar_for
+from folkmoot.fitting.observing import join
 from folkmoot.fitting.policy import Talks
 from folkmoot.fitting.routing import Routes
 from folkmoot.fitting.study import Setting, Study, Trial
@@ -51,6 +54,9 @@ async def fit(d: Discussion, *, then: Any = None) -> Verdict:
 @dataclass
 class _Findings:
     candidates: Panel
+    seats: Sequence[Seat]
+    lessons: Lessons
+    items: list[Item]  # those that the evidence is about
     evidence: Evidence
     setting: Setting
     kept: list[int]
@@ -63,19 +69,39 @@ class _Findings:
     def routes(self) -> Study:
         return Study(self.evidence, self.setting, Routes)
 
+    @cached_property
+    def asking(self) -> conditions.Conditions:
+        questions = [item.question for item in self.items]
+        size = {"size": str(round(np.mean([size_in_tokens(question) for question in questions])))}
+        return conditions.common(map(conditions.of_question, questions)) | self.lessons.table | size
+
 
 class FittedPanel(Panel):
     """A panel fresh from `fit`, which still knows how every candidate did."""
 
     def __init__(self, findings: _Findings, goal: Goal, routed: bool, trial: Trial | None = None) -> None:
         study, candidates = findings.routes if routed else findings.cascades, findings.candidates
-        vars(self).update(vars(candidates), _findings=findings)
-        self.opened = [candidates.opened[findings.kept[member]] for member in study.members(goal)]
+        vars(self).update(vars(candidates), _findings=findings, _study=study)
+        chosen = [findings.kept[member] for member in study.members(goal)]
+        self.opened, seats = [candidates.opened[at] for at in chosen], [findings.seats[at] for at in chosen]
         self.members = [member for member, _ in self.opened]
-        self.policy: Policy = study.policy(goal, trial)
+        policy = study.policy(goal, trial)
+        note = conditions.as_note(findings.asking | conditions.of_members(seats) | conditions.of_prices(seats))
+        self.policy: Policy = replace(policy, notes=[note, *policy.notes])
         self.method, self.quorum = (router if routed else fitted)(policy=self.policy), 1
 
     _findings: _Findings
+    _study: Study
+
+    def seldom_given(self, max_error: float) -> str:
+        """Name the labels that this error rate kept the panel from giving, on the held-out questions."""
+        lessons, bar = self._findings.lessons, bar_for(self.policy, max_error).confidence
+        coverage = Coverage(lessons.form)
+        for row, chance, pieces in self._study.held_out_labels(self.policy.goal):
+            answers = join(lessons.parts, pieces)
+            given = self.policy.confidence(chance) >= bar
+            coverage.add(self._findings.items[row].reference, answers.get("", answers), given=given)
+        return coverage.seldom_given()
 
     def for_goal(self, goal: Goal | str, *, routed: bool = False) -> "FittedPanel":
         """Return the panel for another goal, or a router. It calls no model, and so tries no discussion."""
@@ -121,10 +147,10 @@ class Fitting:
         run = name_run("fit", lessons.name, lessons.digest, len(lessons.items), panel.setup(seats, panel.seed or 0))
         async with checked_job(panel, run, seats, lambda: (item.question for item in lessons.items)) as (job, store):
             summary = Summary(run.id, lessons.form, len(lessons.items))
-            findings, items = await self._survey(job, store, seats, summary, on_progress or (lambda _: None))
+            findings = await self._survey(job, store, seats, summary, on_progress or (lambda _: None))
             if isinstance(self.goal, float) and findings.setting.unit != "usd":
                 raise FolkmootError("The replies cost nothing, so no cost can be aimed at. Give --goal cheap or best.")
-            trial = await self._try(self.then, job, seats, findings, items) if self.then else None
+            trial = await self._try(self.then, job, seats, findings) if self.then else None
         result = FittedPanel(findings, self.goal, self.routed, trial)
         if self.out:
             result.save(self.out)
@@ -132,7 +158,7 @@ class Fitting:
 
     async def _survey(
         self, job: Job, store: Store, seats: Sequence[Seat], summary: Summary, report: Callable[[Summary], None]
-    ) -> tuple[_Findings, list[Item]]:
+    ) -> _Findings:
         lessons, finished = self.lessons, list[int]()
         candidates = [Candidate(seat.name, seat.model.name, seat.model.price) for seat in seats]
         gathering = Gathering(candidates, lessons.parts, scored=lessons.scored)
@@ -161,14 +187,12 @@ class Fitting:
             notes.append(f"{summary.unfinished:,} of {summary.questions:,} questions did not finish: {cause}.")
             if sum(lessons.fair[position] for position in finished) < FEWEST_QUESTIONS:
                 raise FolkmootError(f"{notes[-1]} Fitting needs {FEWEST_QUESTIONS}. The same command resumes.")
-        findings = _Findings(self.panel, *gathering.finish(lessons.form.answer_type, notes))
-        return findings, [lessons.items[position] for position in finished]
+        items = [lessons.items[position] for position in finished]
+        return _Findings(self.panel, seats, lessons, items, *gathering.finish(lessons.form.answer_type, notes))
 
-    async def _try(
-        self, talks: Talks, job: Job, seats: Sequence[Seat], findings: _Findings, items: Sequence[Item]
-    ) -> Trial | None:
+    async def _try(self, talks: Talks, job: Job, seats: Sequence[Seat], findings: _Findings) -> Trial | None:
         """Have the chosen members discuss what they leave in dispute."""
-        study, notes = findings.cascades, findings.setting.notes
+        study, notes, items = findings.cascades, findings.setting.notes, findings.items
         steps, chosen = study.policy(self.goal).steps, study.members(self.goal)
         speakers = [seats[findings.kept[chosen[member]]] for step in steps for member in step.ask]
         rows = study.disputed(self.goal)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from folkmoot.core import InputError, Member
+from folkmoot.core.files import check_replaceable
 from folkmoot.engine import Method
 from folkmoot.fitting import Policy
 from folkmoot.methods.fitted import fitted
@@ -52,6 +53,7 @@ def check_destination(out: str | Path, panel: "Panel", inputs: Sequence[Path]) -
         raise InputError(f"{str(out)!r} is an input file or the store. Give --out another name.")
     if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"Cannot write {str(out)!r}. Give --out a file in a folder that exists.")
+    check_replaceable(path)
     for member in panel.members:
         SavedMember.of(member)
 

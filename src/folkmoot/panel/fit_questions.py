@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from folkmoot.answers import is_long
 from folkmoot.core import Form, InputError, Item
+from folkmoot.datasets import Dataset
 from folkmoot.engine import digest
 from folkmoot.fitting import Goal
+from folkmoot.fitting.conditions import Conditions, of_table
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS
 from folkmoot.fitting.observing import parts_of, piece_of
 from folkmoot.fitting.policy import Part
-from folkmoot.panel.fit_review import check_reviewed, is_fair
+from folkmoot.panel.fit_review import describe_uncorrected, is_fair
 from folkmoot.panel.panel import Panel
 
 _MOST_QUESTIONS = 50_000
@@ -30,6 +32,7 @@ class Lessons(NamedTuple):
     fair: list[bool]
     scored: bool
     notes: list[str]
+    table: Conditions
 
 
 def read_goal(goal: Goal | str, priced: bool) -> Goal:
@@ -50,7 +53,7 @@ def read_goal(goal: Goal | str, priced: bool) -> Goal:
 def read_lessons(panel: Panel, sources: Sequence[Any], layout: dict[str, Any]) -> Lessons:
     if layout.get("swap"):
         raise InputError("A panel is fitted on one order of a pair. Leave out --swap.")
-    datasets = [panel.dataset(source, **layout) for source in sources]
+    datasets = [_read(panel, source, layout) for source in sources]
     name, form = " and ".join(dataset.name for dataset in datasets), datasets[0].form
     if len({(dataset.form.answer_type, *parts_of(dataset.form)) for dataset in datasets}) > 1:
         raise InputError(f"{name} hold different kinds of answer. Say which it is with --answer-type.")
@@ -62,7 +65,6 @@ def read_lessons(panel: Panel, sources: Sequence[Any], layout: dict[str, Any]) -
     drawn_fairly: set[bytes] = set()
     scored = any(dataset.scored for dataset in datasets)
     for dataset in datasets:
-        check_reviewed(dataset)
         for item in dataset:
             key = digest(replace(item.question, id="") if item.question.text else item.question)
             if item.reference is not None or key not in distinct:
@@ -88,7 +90,16 @@ def read_lessons(panel: Panel, sources: Sequence[Any], layout: dict[str, Any]) -
         if sum(is_long(item.question, item.reference) for item in items) > len(items) / 2:
             raise InputError(f"The references of {name} are long texts, which no answer will equal. Fit on short ones.")
     paths = [dataset.path for dataset in datasets if dataset.path]
-    return Lessons(name, paths, [dataset.digest for dataset in datasets], form, parts, items, fair, scored, notes)
+    digests, asked_by = [dataset.digest for dataset in datasets], datasets[0].layout
+    table = of_table(asked_by.question, asked_by.context)
+    return Lessons(name, paths, digests, form, parts, items, fair, scored, notes, table)
+
+
+def _read(panel: Panel, source: Any, layout: dict[str, Any]) -> Dataset:
+    dataset = panel.dataset(source, **layout)
+    if problem := describe_uncorrected(dataset):
+        raise InputError(problem)
+    return dataset
 
 
 def _with_references(parts: list[Part], items: list[Item], notes: list[str]) -> list[Part]:

@@ -1,17 +1,24 @@
 """Rows for a person to check: the least sure, which teach most, and a random draw, which keeps estimates fair."""
 
 import heapq
+import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from folkmoot.answers import show_answer
 from folkmoot.core import InputError, Item, Verdict
+from folkmoot.core.files import is_untouched
 from folkmoot.datasets import Dataset, open_output
+from folkmoot.datasets.output import check_output
 from folkmoot.engine import digest
 from folkmoot.panel.rows import result_columns
+from folkmoot.panel.scoring import is_finished
+
+log = logging.getLogger("folkmoot")
 
 _PICKED, _SAID, _CONFIDENCE = "picked_as", "panel_answer", "panel_confidence"
 _TOO_MANY_TO_MISS = 10
@@ -34,11 +41,13 @@ class Picker:
                 raise InputError(f"Cannot review {amount:g} rows. Give a count, or a share such as 0.05.")
         self._unsure, self._random = (math.ceil(n * questions if n < 1 else n) for n in (review.unsure, review.random))
         self._seed = seed
+        self.saw_all = True
         self._least_sure: list[tuple[float, int, Item, dict[str, Any]]] = []
         self._drawn: list[tuple[float, int, Item, dict[str, Any]]] = []
 
     def add(self, position: int, item: Item, verdict: Verdict) -> None:
-        if verdict.status in ("failed", "over_budget"):
+        if not is_finished(verdict):
+            self.saw_all = False
             return
         said = verdict.details.get("withheld", verdict.answer)
         answer = said if item.reference is None else item.reference
@@ -62,34 +71,51 @@ class Picker:
 @contextmanager
 def open_review(review: Review, dataset: Dataset, seed: int) -> Iterator[Picker]:
     path = Path(review.file).expanduser()
-    if path.exists():
-        raise InputError(f"{str(review.file)!r} exists, and may hold corrections. Give --review another name.")
+    check_output(path, dataset)
     picker = Picker(review, len(dataset), seed)
     kinds = result_columns(dataset.form, scored=False, swapped=False)
     columns = {name: kinds[name] for name in ("id", *([field.name for field in dataset.form.fields] or ["answer"]))}
-    with open_output(path, dataset, columns | {_SAID: str, _CONFIDENCE: float, _PICKED: str}) as output:
+    with open_output(_free_of_edits(path), dataset, columns | {_SAID: str, _CONFIDENCE: float, _PICKED: str}) as output:
         yield picker
+        output.finished = picker.saw_all
         for item, row in picker.rows():
             output.write(item, row)
+
+
+def _free_of_edits(path: Path) -> Path:
+    """A corrected file stays where `fit` will be told to find it, and new rows go beside it."""
+    name, _, ending = path.name.partition(".")
+    paths = chain([path], (path.with_name(f"{name}-{number}.{ending}") for number in count(2)))
+    free = next(each for each in paths if not each.exists() or is_untouched(each))
+    if free != path:
+        log.warning("%s may hold corrections, so it is left as it is. This run's rows go to %s.", path.name, free.name)
+    return free
+
+
+def mark_pick(item: Item, verdict: Verdict) -> None:
+    """Have the verdict on a review file's unsure row say so, which keeps it out of the scores."""
+    if not is_fair(item):
+        verdict.details[_PICKED] = "unsure"
 
 
 def is_fair(item: Item) -> bool:
     return str(item.row.get(_PICKED)).strip().lower() != "unsure"
 
 
-def check_reviewed(dataset: Dataset) -> None:
-    """Refuse a review file that nobody corrected: a panel fitted on its own answers would seem never to err."""
+def describe_uncorrected(dataset: Dataset) -> str:
+    """Say so if this is a review file that nobody corrected. Against its own answers, a panel seems never to err."""
     if not {_SAID, _CONFIDENCE} <= set(dataset.columns):
-        return
+        return ""
     expected = 0.0
     for item in dataset:
         if item.reference is not None and item.row.get(_SAID) not in (None, ""):
             if show_answer(item.question, item.reference) != str(item.row[_SAID]):
-                return
+                return ""
             with suppress(TypeError, ValueError):
                 expected += 1 - float(item.row[_CONFIDENCE])
-    if expected > _TOO_MANY_TO_MISS:
-        raise InputError(
-            f"No answer in {dataset.name} was corrected, though about {expected:.0f} should be wrong. "
-            f"Correct them first, or if all are right, delete the column {_SAID}."
-        )
+    if expected <= _TOO_MANY_TO_MISS:
+        return ""
+    return (
+        f"No answer in {dataset.name} was corrected, though about {expected:.0f} should be wrong. "
+        f"Correct them first, or if all are right, delete the column {_SAID}."
+    )

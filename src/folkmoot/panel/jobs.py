@@ -5,9 +5,10 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from folkmoot.core import Question
-from folkmoot.engine import Forecast, Job, Seat, digest, forecast, open_job
+from folkmoot.engine import Forecast, Job, Seat, digest, open_job
 from folkmoot.models import connections
 from folkmoot.panel.checks import agree_ceiling, check_context, still_to_do
+from folkmoot.panel.fit_forecast import foresee
 from folkmoot.store import Run, Store
 
 if TYPE_CHECKING:
@@ -20,19 +21,19 @@ def name_run(kind: str, title: str, content: object, count: int, setup: dict[str
 
 
 async def forecast_job(panel: "Panel", questions: Iterable[Question]) -> Forecast:
-    return await forecast(await panel.seats(identify=False), panel.method, questions)
+    return await foresee(await panel.seats(identify=False), panel.method, questions)
 
 
 @asynccontextmanager
 async def checked_job(
     panel: "Panel", run: Run, seats: Sequence[Seat], questions: Callable[[], Iterable[Question]], *, fresh: bool = False
 ) -> AsyncIterator[tuple[Job, Store]]:
-    async def foresee() -> Forecast:
-        return still_to_do(await forecast(seats, panel.method, questions()), panel.store, run)
+    async def foresee_rest() -> Forecast:
+        return still_to_do(await foresee(seats, panel.method, questions()), panel.store, run)
 
     async with connections():
         await check_context(seats, questions())
-        ceiling = await agree_ceiling(seats, panel.budget, foresee, panel.confirm)
+        ceiling = await agree_ceiling(seats, panel.budget, foresee_rest, panel.confirm)
         async with open_job(
             panel.store,
             run,

@@ -1,0 +1,50 @@
+"""Fitting with no references, on the simulated members of benchmarks/agreement.py."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+sweep = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "agreement.py")
+Crowd, measure, calibration_error = sweep["Crowd"], sweep["measure"], sweep["calibration_error"]
+
+
+@pytest.mark.parametrize(
+    ("choices", "accuracies"),
+    [(2, [0.7] * 7), (2, [0.7] * 3), (2, [0.95] * 4), (2, [0.55] * 9), (4, [0.55, 0.75, 0.95]), (10, [0.6] * 5)],
+)
+def test_it_is_as_good_as_a_vote_and_as_sure_as_it_should_be(choices, accuracies):
+    for score in measure(Crowd(choices, accuracies, seed=1), new=150, goals=("cheap", "best")).values():
+        assert score.gain > -0.01 and score.calibration_error < 0.08
+
+
+def test_it_beats_a_vote_where_skill_differs():
+    assert measure(Crowd(4, [0.95, 0.9, 0.55, 0.55, 0.55], seed=1), new=150, goals=["cheap"])["cheap"].gain > 0.02
+
+
+def test_a_few_questions_do_not_talk_it_into_stopping_early():
+    assert measure(Crowd(4, [0.55] * 7, seed=1), questions=50, new=150, goals=["cheap"])["cheap"].gain > -0.01
+
+
+@pytest.mark.parametrize("copied", [1, 0.6])
+def test_members_that_echo_each_other_do_not_take_over(copied):
+    crowd = Crowd(2, [0.7] * 7, seed=1)
+    rows = np.random.default_rng(0).random(len(crowd.said)) < copied
+    crowd.said[rows, 1] = crowd.said[rows, 0]
+    assert measure(crowd, new=150, goals=["best"])["best"].gain > -0.02
+
+
+def test_members_that_always_agree_can_be_fitted():
+    crowd = Crowd(2, [0.9] * 3, seed=1)
+    crowd.said[:] = crowd.said[:, :1]
+    assert measure(crowd, questions=60, new=20, goals=["cheap"])["cheap"].gain == 0
+
+
+def test_with_members_down_it_is_only_as_sure_as_the_rest_make_it():
+    crowd, cases = Crowd(2, [0.7] * 5, seed=1), range(300, 700)
+    fitted = crowd.panel().fit(crowd.questions(range(300)), goal="best")
+    whole = crowd.run(fitted, cases)[1].mean()
+    crowd.down = {0, 1, 2}
+    right, confidence, _ = crowd.run(fitted, cases)
+    assert calibration_error(confidence, right) < 0.08 and confidence.mean() < whole - 0.08
