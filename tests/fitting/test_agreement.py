@@ -1,10 +1,14 @@
 """Fitting with no references, on the simulated members of benchmarks/agreement.py."""
 
+import random
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fitting.simulated import case_of, cases, knows, mean, panel
+
+from folkmoot.testing import Scripted
 
 sweep = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "agreement.py")
 Crowd, measure, calibration_error = sweep["Crowd"], sweep["measure"], sweep["calibration_error"]
@@ -35,6 +39,19 @@ def test_members_that_echo_each_other_do_not_take_over(copied):
     assert measure(crowd, new=150, goals=["best"])["best"].gain > -0.02
 
 
+def test_where_mistakes_cluster_it_does_not_conclude_that_the_crowd_is_wrong():
+    def erring(name):
+        def reply(request):
+            case = case_of(request)
+            return f"Final answer: {case + (not knows(name, 0.2, case)) * random.Random(f'{case}{name}').randint(1, 2)}"
+
+        return Scripted(name, reply, (1, 1))
+
+    members, new = [erring(name) for name in "abcdefg"], cases(5000, 300)
+    fitted = panel(members).fit(cases(0, 300, references=False), answer_type="number")
+    assert mean(fitted.run(new), "correct") > mean(panel(members, "vote").run(new), "correct") - 0.03
+
+
 def test_members_that_always_agree_can_be_fitted():
     crowd = Crowd(2, [0.9] * 3, seed=1)
     crowd.said[:] = crowd.said[:, :1]
@@ -42,9 +59,9 @@ def test_members_that_always_agree_can_be_fitted():
 
 
 def test_with_members_down_it_is_only_as_sure_as_the_rest_make_it():
-    crowd, cases = Crowd(2, [0.7] * 5, seed=1), range(300, 700)
+    crowd, new = Crowd(2, [0.7] * 5, seed=1), range(300, 700)
     fitted = crowd.panel().fit(crowd.questions(range(300)), goal="best")
-    whole = crowd.run(fitted, cases)[1].mean()
+    whole = crowd.run(fitted, new)[1].mean()
     crowd.down = {0, 1, 2}
-    right, confidence, _ = crowd.run(fitted, cases)
+    right, confidence, _ = crowd.run(fitted, new)
     assert calibration_error(confidence, right) < 0.08 and confidence.mean() < whole - 0.08

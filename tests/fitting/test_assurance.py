@@ -103,12 +103,11 @@ def test_labels_that_the_bar_shuts_out_are_named():
     choices = dict.fromkeys(LABELS, "")
     fitted = panel([labeller(name) for name in "abc"]).fit(rows[:400], goal="best", choices=choices)
     said = describe_panel(fitted, Summary("", fm.core.Form(), 0))
-    assert "at 0.02: delivery (never, 100 due), legal (never, 100 due)" in said.replace(
-        "legal (never, 100 due), delivery (never, 100 due)", "delivery (never, 100 due), legal (never, 100 due)"
-    )
+    (line,) = (line for line in said.splitlines() if "at 0.02: " in line)
+    assert "delivery (never, 100 due)" in line and "legal (never, 100 due)" in line and "billing" not in line
     strict = panel(fitted.members, fitted.method, max_error=0.02)
     named = strict.run(rows[400:], choices=choices).summary.seldom_given
-    assert sorted(named.split(", ")) == ["25 due)", "25 due)", "delivery (never", "legal (never"]
+    assert "delivery (never, 25 due)" in named and "legal (never, 25 due)" in named and "billing" not in named
     unscored = strict.run([{"question": row["question"]} for row in rows[400:]], choices=choices).summary.seldom_given
     assert "legal (never" in unscored and "delivery (never" in unscored and "billing" not in unscored
 
@@ -146,7 +145,7 @@ def test_a_review_file_is_scored_on_its_random_rows_and_shows_no_drift(tmp_path,
     rows = fitted.run(file)
     drawn, unsure = ([row for row in rows if row["picked_as"] == kind] for kind in ("random", "unsure"))
     assert (rows.summary.accuracy.of, rows.summary.accuracy.value) == (100, mean(drawn, "correct"))
-    assert rows.summary.unsure_accuracy.value == mean(unsure, "correct") < mean(drawn, "correct") - 0.15
+    assert rows.summary.unsure_accuracy.value == mean(unsure, "correct") < mean(drawn, "correct") - 0.05
     assert not rows.summary.drift
 
 

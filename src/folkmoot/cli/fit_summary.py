@@ -28,15 +28,6 @@ def describe_panel(panel: FittedPanel, fitting: Summary) -> str:
     return "\n\n".join([*plot, columns(_singles(policy)), columns(facts)])
 
 
-def describe_expected_cost(policy: Policy, questions: int) -> str:
-    outlook = policy.outlook
-    total = outlook.cost.value * questions
-    amount = dollars(total) if outlook.unit == "usd" else count(total, "token")
-    return (
-        f"Going by its fitting, which is the better guide: {count(sum(outlook.asked) * questions, 'call')}, {amount}."
-    )
-
-
 def _cost(outlook: Outlook, amount: float) -> str:
     return dollars(amount * 1000) if outlook.unit == "usd" else f"{amount:,.0f}"
 

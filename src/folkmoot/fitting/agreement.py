@@ -24,7 +24,9 @@ _EASE, _EASE_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)  # points that sta
 _COMMON_KNOWLEDGE, _OWN_KNOWLEDGE, _DIFFICULTY, _LOG_SCATTER = (0, 1.5), (0, 1.5), (1.5, 1), (1, 2)
 _NONE, _EVEN_SCATTER = (0, 0), (12, 0)
 _COPIES_DIFFER = 0.1  # on at most this share of the disputed questions
-_FAR_MORE, _STANDARD_ERRORS = 1.5, 2
+_FAR_MORE = 1.5
+_LEAST_WEIGHT = 0.05  # of one more backer, in log-odds
+_RULED_OUT = 1e12
 _STEP = 1e-3
 
 
@@ -64,12 +66,14 @@ def _unexplained(agreement: Array, questions: int) -> Array:
     others = len(agreement) - 2
     if others < 2:
         return np.zeros(agreement.shape, bool)
-    with_others = agreement.sum(axis=1, keepdims=True) - agreement
-    among_others = agreement.sum() - 2 * (with_others + with_others.T + agreement)
-    doubt = _STANDARD_ERRORS / math.sqrt(questions)
-    explained = with_others * with_others.T - agreement @ agreement
-    least = np.maximum(agreement - doubt, 0) * (among_others - doubt * others * (others - 1) / math.sqrt(others))
-    return np.asarray(least > _FAR_MORE * np.abs(explained))
+    with_others, pairs = agreement.sum(axis=1, keepdims=True) - agreement, others * (others - 1)
+    among_others = (agreement.sum() - 2 * (with_others + with_others.T + agreement)) / pairs
+    explained = (with_others * with_others.T - agreement @ agreement) / pairs
+    error, error_of_mean = 1 / math.sqrt(questions), 1 / math.sqrt(questions * others)
+    least = np.maximum(agreement - 2 * error, 0) * (among_others - 2 * error_of_mean)
+    # Two strong members among weak ones stand out too, but the others side with them more than with each other.
+    favoured = np.minimum(with_others, with_others.T) / others > among_others + error_of_mean
+    return np.asarray((least > _FAR_MORE * np.abs(explained)) & ~favoured)
 
 
 def _guess(options: Array) -> float:
@@ -115,14 +119,34 @@ class _Truths:
         def loss(weights: Array) -> float:
             return -self._posterior(account(weights))[0]
 
+        def loss_if_sound(weights: Array) -> float:
+            return loss(weights) if self._backers_count(account(weights)) else _RULED_OUT
+
         def slopes(weights: Array) -> tuple[Array, Array]:
             scores = self._scores(account(weights)) * spread
             return -scores.sum(axis=0), scores.T @ scores
 
         weights = minimise(loss, slopes, np.ones(len(mean)))
+        if not self._backers_count(account(weights)):  # only then, as the way to a sound one may lead through others
+            weights = minimise(loss_if_sound, slopes, np.ones(len(mean)))
         narrowing = np.linalg.slogdet(np.eye(len(mean)) + slopes(weights)[1])[1]
-        evidence = -loss(weights) - (weights @ weights + narrowing) / 2
+        evidence = -loss_if_sound(weights) - (weights @ weights + narrowing) / 2
         return evidence - _STRONG_EVIDENCE * (unequal + together), account(weights)
+
+    def _backers_count(self, account: _Account) -> bool:
+        """Return whether, among average members, an answer is the likelier the more backers it has.
+
+        Where mistakes cluster, "the crowd is wrong and the lone voice right" can fit as well. It is ruled out.
+        """
+        members = min(len(account.skill), len(_EASE) // 2 + 2)  # among more, the few points of ease would show
+        scatter, options = math.exp(account.log_scatter), self._options.max()
+        backers, odds = np.arange(1, members + 1), account.skill.mean() + account.difficulty * _EASE
+        right = np.outer(backers, odds) - members * np.logaddexp(0, odds) + np.log(_EASE_WEIGHTS)
+        as_mistake = _log_rising(np.full(members, 1 + (options and scatter / (options - 1))), backers - 1)
+        rest = _log_rising(np.full(members, scatter), members - backers)
+        weight = np.logaddexp.reduce(right, axis=1) - as_mistake - rest - _LEAST_WEIGHT * backers
+        rivals = (backers[:, None] > backers) & (backers[:, None] + backers <= members)
+        return bool((weight[:, None] > weight)[rivals].all())
 
     def _posterior(self, account: _Account) -> tuple[float, Array]:
         """Return the log-likelihood of all replies, and the probability of each row at each ease of its question."""

@@ -11,8 +11,8 @@ from folkmoot.fitting.policy import Goal
 # The least gain that is believed, in standard errors: the cheapest of many plans that seem good enough is a lucky one.
 _MARGIN = 0.25
 _TOLERATED_WITHOUT_REFERENCES = 0.0002
-# To lose nothing on so many questions shows a loss of under a point, by the rule of three.
-_FEWEST_TO_SHOW_NO_LOSS = 300
+# On fewer questions, one of the many plans tried may lose over a point and happen not to show it.
+_FEWEST_TO_SHOW_NO_LOSS = 500
 
 
 class Outcome(NamedTuple):

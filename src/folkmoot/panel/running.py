@@ -53,6 +53,7 @@ class Running:
             open_output(out, dataset, columns) if out else nullcontext() as output,
         ):
             seats = await panel.seats()
+            watching.announce(seats)
             run = name_run("run", dataset.name, (dataset.digest, self._swap), len(dataset), panel.setup(seats, seed))
             table = Table(summary := Summary(run.id, dataset.form, len(dataset), [seat.name for seat in seats]))
 
