@@ -2,10 +2,15 @@
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
 
 import pytest
+from model_hub import download_to, model_hub
+from models.test_local_weights import write_model
+
+from folkmoot.models.local import LocalModel
 
 mcp = pytest.importorskip("mcp")
 
@@ -43,6 +48,7 @@ def test_the_tools_answer_report_progress_and_stay_under_the_root(standin, tmp_p
         async with connect(standin, "--root", root) as client:
             tools = (await client.list_tools()).tools
             assert [(tool.name, bool(tool.output_schema)) for tool in tools] == [("ask", True), ("review", True)]
+            assert all(tool.annotations.read_only_hint for tool in tools)
             for name in (str(secret), "../root-secret.txt", "link", ".", "none.py", "a\0b"):
                 refused = await client.call_tool("review", {"files": [name]})
                 assert refused.is_error and "not a readable file under" in refused.content[0].text
@@ -104,6 +110,7 @@ def test_the_deadline_gives_the_best_so_far_and_no_root_means_no_files(standin):
             opinion = (await client.call_tool("ask", {"question": "What is 2 + 3?"})).structured_content
             assert (opinion["answer"], opinion["partial"], opinion["stop"]) == ("5", True, "deadline")
             assert opinion["confidence"] == pytest.approx(1 / 3)
+            assert opinion["account"].startswith("Partial verdict: the deadline passed, and only 1 of 3 members spoke.")
             standin.reply = reviewer
             review = (await client.call_tool("review", {"text": "1 / 0"})).structured_content
             assert review["partial"] and [finding["backers"] for finding in review["findings"]] == [["a"], ["a"]]
@@ -111,3 +118,45 @@ def test_the_deadline_gives_the_best_so_far_and_no_root_means_no_files(standin):
             assert "deadline" in (await client.call_tool("ask", {"question": "Why?"})).content[0].text
 
     asyncio.run(use())
+
+
+def test_progress_names_a_member_that_is_waited_for_and_no_wait_leaves_it_behind(standin):
+    asked, notices = {"question": "What is 2 + 3?", "answer_type": "number"}, []
+
+    async def progress(step, total, message):
+        notices.append(message)
+
+    async def use():
+        async with connect(standin, "--method", "vote", "--no-wait") as client:
+            standin.queue.extend(["500"])
+            await client.call_tool("ask", asked, progress_callback=progress)
+            assert any(re.match(r"Waiting for [abc] \(retrying.*HTTP 500", notice) for notice in notices)
+            standin.delay = {"c": 3600}
+            return (await client.call_tool("ask", asked)).structured_content
+
+    opinion = asyncio.run(use())
+    assert (opinion["answer"], opinion["partial"], opinion["confidence"]) == ("5", False, pytest.approx(2 / 3))
+
+
+def test_a_failed_download_is_tried_again(standin, tmp_path, monkeypatch):
+    download_to(monkeypatch, tmp_path)
+    write_model(tmp_path / "model")
+    asyncio.run(LocalModel(str(tmp_path / "model")).identify())
+    weights = next(tmp_path.rglob("*.gguf")).read_bytes()
+    obstacle = tmp_path / "hub"
+    obstacle.write_text("A file stands where the download's folder should be.")
+
+    async def ask_until(client, words):
+        async with asyncio.timeout(120):
+            while words not in (await client.call_tool("ask", {"question": "What is 2 + 3?"})).content[0].text:
+                await asyncio.sleep(0.05)
+
+    async def use():
+        async with connect(standin, "-m", "local/some/tiny-GGUF", "--method", "single") as client:
+            await ask_until(client, "Could not download some/tiny-GGUF")
+            assert standin.stats["calls"] == 0
+            obstacle.unlink()
+            await ask_until(client, '"answer": "5"')
+
+    with model_hub(monkeypatch, "some/tiny-GGUF", ["tiny-Q4_K_M.gguf"], weights):
+        asyncio.run(use())

@@ -8,6 +8,7 @@ from folkmoot.cli.declaring import argument, option
 from folkmoot.cli.options import Json, StoreFile
 
 if TYPE_CHECKING:
+    from folkmoot.core import Verdict
     from folkmoot.store import History, Run
 
 
@@ -28,7 +29,7 @@ def show(
         if id is None:
             rows = [_run_row(history, run) for run in history.runs(limit)]
         elif "/" not in id and (run := history.run(id)).questions > 1:
-            rows = _question_rows(history, run, limit)
+            rows = _question_rows(history, run, limit, as_json)
         elif as_json:
             return say_json(msgspec.to_builtins(history.result(id).verdict))
         else:
@@ -60,15 +61,20 @@ def _run_row(history: "History", run: "Run") -> dict[str, object]:
     }
 
 
-def _question_rows(history: "History", run: "Run", limit: int) -> list[dict[str, object]]:
+def _question_rows(history: "History", run: "Run", limit: int, as_json: bool) -> list[dict[str, object]]:
     from folkmoot.cli.terminal import one_line
     from folkmoot.core.account import gist
+
+    def answer(verdict: "Verdict") -> object:
+        if as_json or verdict.answer is None:
+            return verdict.answer and one_line(verdict.answer, 30)
+        return gist(verdict, 30)
 
     return [
         {
             "id": f"{run.id}/{result.verdict.id}",
             "status": result.verdict.status,
-            "answer": None if result.verdict.answer is None else gist(result.verdict, 30),
+            "answer": answer(result.verdict),
             "correct": result.correct,
             "question": one_line(result.question.text, 60),
         }

@@ -18,7 +18,7 @@ def print_verdict(verdict: Verdict, as_json: bool = False) -> None:
         say_json(msgspec.to_builtins(verdict))
         return
     account = account_of(verdict)
-    if account.reasoning and verdict.status != "abstained":
+    if account.reasoning:
         say(f"{account.reasoning}\n")
     _print_outcome(account)
 

@@ -91,6 +91,10 @@ class Account(Struct, frozen=True, kw_only=True):
         ]
         return [fact for fact in facts if fact.text] + self.circumstances()
 
+    def as_text(self) -> str:
+        """Return all but the answer, a line for each fact."""
+        return "\n".join(filter(None, [self.status, *(f"{label}: {text}" for label, text in self.facts())]))
+
     def circumstances(self) -> list[Fact]:
         """Return the facts that follow confidence and dissent."""
         facts = [

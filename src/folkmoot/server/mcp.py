@@ -1,6 +1,7 @@
 """The panel as MCP tools, on standard input and output."""
 
 import asyncio
+import logging
 import signal
 from collections.abc import Callable
 from importlib.metadata import version
@@ -16,6 +17,8 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from folkmoot.core import Chat, Event, FolkmootError, InputError, Question, Verdict
+from folkmoot.core.account import step_title
+from folkmoot.core.errors import DownloadError
 from folkmoot.datasets import make_form
 from folkmoot.server.content import said_to_user
 from folkmoot.server.files import read_files
@@ -26,6 +29,7 @@ from folkmoot.tally.findings import merge, pool
 
 _HEARTBEAT_SECONDS = 5.0  # some clients start their time-out anew at each notice of progress
 _OPENING_SECONDS = 2.0
+_STILL_FETCHING = "The panel's local models are still being fetched. Try again in a few minutes."
 
 Files = Annotated[tuple[str, ...], Field(description="Paths of text files for the members to read.")]
 AnswerKind = Literal["text", "number", "math", "boolean", "choice", "labels"]
@@ -33,10 +37,13 @@ AnswerKind = Literal["text", "number", "math", "boolean", "choice", "labels"]
 
 class Outcome(BaseModel):
     id: str = Field(description="`folkmoot show ID` prints the transcript.")
+    account: str = Field(description="How far to trust it, who dissented or is missing, and the cost, in words.")
     status: str = Field(description="`abstained`: a fitted panel is not sure enough, and gives no answer.")
     partial: bool = Field(description="The deadline or the budget ended the talk, so this is the best so far.")
     stop: str = Field(description="Why the talk ended.")
-    confidence: float | None = Field(description="From 0 to 1. Unless calibrated, agreement and not a probability.")
+    confidence: float | None = Field(
+        description="From 0 to 1, or null if unknown. Unless calibrated, agreement and not a probability."
+    )
     confidence_kind: str
     failures: dict[str, str] = Field(description="Members that were left out, with the reason.")
     notes: list[str]
@@ -46,6 +53,7 @@ class Outcome(BaseModel):
 
 class Dissent(BaseModel):
     answer: str | list[str]
+    choice: str | None = Field(description="The text of its option.")
     members: list[str]
     reply: str
 
@@ -73,8 +81,73 @@ class Review(Outcome):
     findings: list[Finding] = Field(description="Best backed first.")
 
 
+class Opening:
+    """Opens the service in the background: a download can take minutes, and a client waits only seconds."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._attempt = asyncio.ensure_future(service.__aenter__())
+        self._failed_before = ""
+
+    async def start(self) -> None:
+        """Raise what is wrong with the setup, if that shows soon."""
+        if await self._has_ended():
+            try:
+                self._attempt.result()
+            except DownloadError as error:
+                logging.getLogger("folkmoot").warning("%s The next call tries again.", error)
+
+    async def finish(self) -> None:
+        """Return once the service is open, trying again if the last attempt failed."""
+        if self._attempt.done() and (error := self._attempt.exception()):
+            self._failed_before = f" The attempt before this one failed: {error}"
+            self._attempt = asyncio.ensure_future(self._service.__aenter__())
+        if not await self._has_ended():
+            raise ToolError(f"{_STILL_FETCHING}{self._failed_before}")
+        self._attempt.result()
+
+    async def close(self) -> None:
+        if not self._attempt.cancel() and self._attempt.exception() is None:
+            await self._service.__aexit__()
+
+    async def _has_ended(self) -> bool:
+        await asyncio.wait([self._attempt], timeout=_OPENING_SECONDS)
+        return self._attempt.done()
+
+
+class Progress:
+    """Tells the client of each reply, and of who is being waited for and why."""
+
+    def __init__(self) -> None:
+        self._news: asyncio.Queue[str] = asyncio.Queue()
+        self._awaited: dict[str, str] = {}
+
+    def hear(self, event: Event) -> None:
+        reply = event.reply
+        if event.kind == "waiting":
+            self._awaited[reply.member] = event.text
+            self._news.put_nowait(self._standing())
+        elif event.kind != "start":
+            self._awaited.pop(reply.member, None)
+        if event.kind == "reply":
+            self._news.put_nowait(f"{reply.member} {'failed' if reply.error else 'spoke'}: {step_title(reply)}")
+
+    async def report(self, ctx: Context) -> None:
+        for step in count(1):
+            try:
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
+                    message = await self._news.get()
+            except TimeoutError:
+                message = self._standing()
+            await ctx.report_progress(step, message=message)
+
+    def _standing(self) -> str:
+        awaited = ", ".join(f"{member} ({why})" for member, why in self._awaited.items())
+        return f"Waiting for {awaited}" if awaited else "The members are talking"
+
+
 class Tools:
-    def __init__(self, service: Service, root: Path | None, opening: "asyncio.Future[Any]") -> None:
+    def __init__(self, service: Service, root: Path | None, opening: Opening) -> None:
         self._service, self._root, self._opening = service, root, opening
 
     async def ask(
@@ -101,7 +174,7 @@ class Tools:
 
         asked, verdict = await self._discuss(ctx, write, panel)
         said = said_to_user(asked, verdict)
-        return Opinion(**_facts(verdict), reply=(said and said.content) or "")
+        return Opinion(**to_builtins(summary(verdict)), reply=(said and said.content) or "")
 
     async def review(
         self,
@@ -126,7 +199,7 @@ class Tools:
         if findings is None:  # broken off, so what was found is unchecked
             found = {reply.member: reply.value for reply in verdict.transcript if reply.round == 0 and reply.value}
             findings = to_builtins(merge(pool(found), {}))
-        return Review(**_facts(verdict), findings=findings)
+        return Review(**to_builtins(summary(verdict)), findings=findings)
 
     def _material(self, text: str, files: tuple[str, ...]) -> str:
         return "\n\n".join(filter(str.strip, [text, *read_files(self._root, files)]))
@@ -134,21 +207,12 @@ class Tools:
     async def _discuss(
         self, ctx: Context, write: Callable[[], Question], panel: str, method: str | None = None
     ) -> tuple[Question, Verdict]:
-        news: asyncio.Queue[str] = asyncio.Queue()
-
-        def hear(event: Event) -> None:
-            if event.kind == "reply":
-                news.put_nowait(
-                    f"{event.reply.member} {'failed' if event.reply.error else 'spoke'}: {event.reply.step}"
-                )
-
-        reporter = asyncio.create_task(_report(ctx, news))
+        progress = Progress()
+        reporter = asyncio.create_task(progress.report(ctx))
         try:
             question = await asyncio.to_thread(write)
-            if not (await asyncio.wait([self._opening], timeout=_OPENING_SECONDS))[0]:
-                raise ToolError("The panel's local models are still being fetched. Try again in a few minutes.")
-            self._opening.result()
-            verdict = await self._service.discuss(question, panel, method=method, on_event=hear)
+            await self._opening.finish()
+            verdict = await self._service.discuss(question, panel, method=method, on_event=progress.hear)
         except FolkmootError as error:
             raise ToolError(str(error)) from None
         finally:
@@ -161,41 +225,25 @@ class Tools:
 
 async def serve(service: Service, root: Path | None) -> None:
     """Serve until the client closes standard input, or a signal comes."""
-    # Fetching a local model can take minutes, and a client waits only seconds for its handshake.
-    opening = asyncio.ensure_future(service.__aenter__())
-    if (await asyncio.wait([opening], timeout=_OPENING_SECONDS))[0]:
-        opening.result()
+    opening = Opening(service)
+    await opening.start()
     tools = Tools(service, root, opening)
     panels = f"Panels: {', '.join(service.panels)}."
     files = f"Files are read from under {root}." if root else "No files can be read, so pass their text."
     about = f"A second opinion from several language models. {panels} {files}"
     server: MCPServer[Any] = MCPServer("folkmoot", instructions=about, version=version("folkmoot"), log_level=None)
+    # They change nothing of the user's: all that they write is folkmoot's own record of the calls.
+    hints = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=True)
     for tool in (tools.ask, tools.review):
-        server.tool(annotations=ToolAnnotations(destructive_hint=False, open_world_hint=True))(tool)
+        server.tool(annotations=hints)(tool)
     told = stop_signal()
     talking: asyncio.Future[Any] = asyncio.ensure_future(server.run_stdio_async())
     try:
         await asyncio.wait([told, talking], return_when=asyncio.FIRST_COMPLETED)
     finally:
-        if not opening.cancel() and opening.exception() is None:
-            await service.__aexit__()
+        await opening.close()
     if told.done():
         # The SDK reads standard input on a thread that nothing can interrupt, so the signal must end the process.
         signal.signal(told.result(), signal.SIG_DFL)
         signal.raise_signal(told.result())
     await talking
-
-
-async def _report(ctx: Context, news: "asyncio.Queue[str]") -> None:
-    for step in count(1):
-        try:
-            async with asyncio.timeout(_HEARTBEAT_SECONDS):
-                message = await news.get()
-        except TimeoutError:
-            message = "The members are talking"
-        await ctx.report_progress(step, message=message)
-
-
-def _facts(verdict: Verdict) -> dict[str, Any]:
-    facts: dict[str, Any] = to_builtins(summary(verdict))
-    return facts | {"partial": verdict.stop in ("deadline", "budget")}

@@ -8,11 +8,12 @@ from aiohttp import web
 from msgspec import json
 
 from folkmoot.core import FolkmootError, InputError, Verdict
+from folkmoot.core.account import account_of
 from folkmoot.server.service import BusyError
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _SUMMARY = (
-    *("id", "status", "answer", "choice", "confidence", "confidence_kind", "tie", "dissent", "stop", "rounds"),
+    *("id", "status", "answer", "choice", "confidence_kind", "tie", "dissent", "stop", "rounds"),
     *("answers", "failures", "notes", "calls", "input_tokens", "output_tokens", "cost_usd"),
 )
 
@@ -54,7 +55,9 @@ class Refusal(FolkmootError):
 
 def summary(verdict: Verdict) -> dict[str, Any]:
     """Return what a client is told beside the reply. `folkmoot show ID` has the transcript."""
-    return {name: getattr(verdict, name) for name in _SUMMARY}
+    account = account_of(verdict)
+    told = {"confidence": account.confidence, "partial": bool(account.partial), "account": account.as_text()}
+    return {name: getattr(verdict, name) for name in _SUMMARY} | told
 
 
 def known_tokens(verdict: Verdict) -> tuple[int, int]:
