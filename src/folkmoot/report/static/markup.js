@@ -14,15 +14,15 @@
   // Formulas
 
   const COMMAND = /\\[a-zA-Z]/;
-  const WORDS = /[a-z]{2}\s+[a-z\d]|[a-z\d]\s+[a-z]{2}|^\s[a-z]+\s$|\s-[a-z]{2}|(?![\p{sc=Latin}\p{sc=Greek}])\p{L}/iu;
-  const PRICE = /^\d.*([a-z]{3}|…|\.\.\.)/i;
+  const WORDS = /[a-z]{2}\s+[a-z\d]|[a-z\d]\s+[a-z]{2}|\s-[a-z]{2}|(?![\p{sc=Latin}\p{sc=Greek}])\p{L}/iu;
+  const PRICE = /^\d.*[a-z]{3}/i;
   const isMath = (tex) => COMMAND.test(tex) || (/[\p{L}\d]/u.test(tex) && !WORDS.test(tex));
   const hasOperator = (tex) => /[\\=+^_<>]/.test(tex);
   // Each pattern finds marks around a formula, and its test says whether they can only be meant as such.
   const FORMULAS = [
     {
       marks: /(?<![$\\])\$\$((?:[^$\\]|\\[^]){1,4000})\$\$(?!\$)/y,
-      test: (tex) => isMath(tex) && (COMMAND.test(tex) || !tex.trim().includes("\n")),
+      test: (tex) => isMath(tex) && (COMMAND.test(tex) || !/\S\s*\n\s*\S|^ [a-z]{2,} $/i.test(tex)),
       isDisplay: true,
     },
     { marks: /(?<![\w/\\])\\\[([^]{1,4000}?)\\\]/y, test: (tex) => isMath(tex) && hasOperator(tex), isDisplay: true },
@@ -32,7 +32,9 @@
       test: (tex) => (COMMAND.test(tex) ? /^\s/.test(tex) === /\s$/.test(tex) : isPlainSum(tex)),
     },
   ];
-  const isPlainSum = (tex) => isMath(tex) && !PRICE.test(tex) && !/^[\s{/]|[\s/:;([{="-]$|"/.test(tex);
+  const ENDS_AS_NO_FORMULA = /^[\s{/]|[\s/:;([{=-]$|"/;
+  const SPACED_EQUATION = /^ [a-z]( |.*[=^<>].* )$/i;
+  const isPlainSum = (tex) => isMath(tex) && !PRICE.test(tex) && (!ENDS_AS_NO_FORMULA.test(tex) || SPACED_EQUATION.test(tex));
   // An answer often has no marks around its LaTeX.
   const GROUP = String.raw`\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}`;
   const SYMBOL = String.raw`\\(?:pi|infty|cdot|times|pm|approx|circ|[lg]eq?|neq)(?![\w\\.])`;
