@@ -3,6 +3,7 @@
 # ruff: noqa: F811
 
 import asyncio
+import re
 
 import pytest
 from browser import PHONE, chromium, page  # noqa: F401
@@ -10,6 +11,8 @@ from command import folkmoot
 
 import folkmoot as fm
 from folkmoot.engine import watch
+from folkmoot.methods import vote
+from folkmoot.models.dialect import prompt_text
 from folkmoot.testing import Scripted
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -37,7 +40,7 @@ def ask(page, url, text="What is it?"):
 
 
 def open_report(page, run, folder):
-    assert folkmoot("report", run.id, "--out", folder / "report.html").returncode == 0
+    assert folkmoot("report", run.summary.run, "--out", folder / "report.html").returncode == 0
     page.goto((folder / "report.html").as_uri())
     page.locator("#list button").first.click()
 
@@ -126,11 +129,24 @@ def test_a_review_is_told_in_words(page, draw):
 
 def test_a_card_says_which_order_it_saw(page, tmp_path):
     panel = fm.Panel(saying(a="A", b="A"), "vote")
-    open_report(page, panel.run([{"question": "Which?"}], choices=["left", "right"], swap=True), tmp_path)
+    pair = {"question": "{x} or {y}?", "choices": ["left", "right"], "swap": ("x", "y")}
+    open_report(page, panel.run([{"x": "tea", "y": "coffee"}], **pair), tmp_path)
     expect(page.locator(".fm-round .fm-heading")).to_contain_text(["Round 0", "Round 0, order swapped"])
     expect(page.locator(".fm-note").first).to_have_text("Saw the pair in the given order.")
     expect(page.locator(".fm-note").last).to_contain_text("Saw the pair swapped, so its")
     expect(page.locator(".fm-card .fm-chip")).to_contain_text(["left", "left", "right", "right"])
+    expect(page.locator(".fm-status")).to_have_text("No answer: the members are evenly split.")
+
+
+def test_a_vote_says_what_its_numbers_stood_for(page, draw):
+    voters = [Scripted(name, [f"Final answer: {n}", "Vote: 1"]) for name, n in zip("abc", (11, 22, 33), strict=True)]
+    draw(fm.Panel(voters, vote(decision="simple_voting")), answer_type="number")
+    ballot = page.locator(".fm-round").last
+    expect(ballot.locator(".fm-heading")).to_have_text("Ballot")
+    prompts = [prompt_text(voter.requests[-1].messages) for voter in voters]
+    orders = [re.findall(r"Candidate \d\D+(\d\d)", prompt) for prompt in prompts]
+    keys = ["; ".join(f"Candidate {n}: {answer}" for n, answer in enumerate(order, 1)) for order in orders]
+    expect(ballot.locator(".fm-note")).to_have_text(keys)
 
 
 def test_a_long_final_line_hides_nothing_and_every_text_has_its_source(page, draw):

@@ -7,7 +7,7 @@ import msgspec
 
 from folkmoot.cli.terminal import columns, count, one_line, say, say_json
 from folkmoot.core import Reply, Verdict
-from folkmoot.core.account import Account, account_of, shown, step_title
+from folkmoot.core.account import Account, account_of, ballot_keys, shown, step_title
 from folkmoot.core.account import describe_usage as describe_usage
 from folkmoot.core.verdict import dollars
 from folkmoot.engine import Estimate, Forecast
@@ -25,8 +25,11 @@ def print_verdict(verdict: Verdict, as_json: bool = False) -> None:
 
 def print_transcript(verdict: Verdict, members: Sequence[str] = ()) -> None:
     say(verdict.question, "bold")
+    keys = ballot_keys(verdict)
     for reply in verdict.transcript:
         say(f"\n{one_line(reply.member)}, {one_line(step_title(reply).lower())}", "bold")
+        if id(reply) in keys:
+            say(f"  ({keys[id(reply)]})", "dim")
         say(indent(f"failed: {reply.error}" if reply.error else reply.text.strip("\n"), "  "))
     say()
     _print_outcome(account_of(verdict, members))

@@ -156,8 +156,7 @@ def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bo
 
 def confidence_of(verdict: Verdict) -> float | None:
     """Return the confidence, unless it only says that a lone member agrees with itself."""
-    is_lone = len({reply.member for reply in verdict.transcript}) == 1
-    says_nothing = is_lone and verdict.confidence == 1 and verdict.confidence_kind in _SHARES_OF_MEMBERS
+    says_nothing = verdict.confidence == 1 and verdict.confidence_kind in _SHARES_OF_MEMBERS and _is_lone(verdict)
     return None if says_nothing else verdict.confidence
 
 
@@ -209,13 +208,25 @@ def shown(answer: Answer | Any, choice: str | None = None) -> str:
 def step_title(reply: Reply) -> str:
     """Name the part of the discussion to which a reply belongs."""
     path = reply.step.removeprefix(SWAPPED).split("/")
-    steps = [part for part in path if not part.startswith(("round ", "turn ")) and part != "answer"]
+    steps = [part for part in path if not part.startswith(("round ", "turn ")) and part not in ("answer", "vote")]
     what = ", ".join(_STEPS.get(step, step.replace("_", " ")) for step in steps)
     if reply.states_answer or not what:
         title = f"Round {reply.round}"
     else:
         title = f"Round {reply.round}: {what}" if path[0].startswith("round ") else what[0].upper() + what[1:]
     return f"{title}, order swapped" if reply.step.startswith(SWAPPED) else title
+
+
+def ballot_keys(verdict: Verdict) -> dict[int, str]:
+    """Say what the numbers in each vote stand for, by the reply's identity. Every voter has an order of its own."""
+    ballot = verdict.details.get("ballot", {})
+    cast = {r.seat: r for r in verdict.transcript if r.step.endswith("ballot/vote") and not r.step.startswith(SWAPPED)}
+
+    def key(order: Sequence[int]) -> str:
+        held = (one_line(shown(ballot["candidates"][index]), 40) for index in order)
+        return "; ".join(f"Candidate {number}: {answer}" for number, answer in enumerate(held, 1))
+
+    return {id(cast[v["seat"]]): key(v["order"]) for v in ballot.get("votes", ()) if "order" in v and v["seat"] in cast}
 
 
 def short_names(members: Iterable[str]) -> dict[str, str]:
@@ -256,6 +267,8 @@ def as_html(verdict: Verdict) -> str:
 
 
 def _status(verdict: Verdict, partial: str) -> str:
+    if not partial and verdict.status == "no_answer" and verdict.tie:
+        return "No answer: the members are evenly split."
     if not partial:
         return _NO_ANSWER.get(verdict.status, "")
     return f"{'No answer' if verdict.answer is None else 'Partial verdict'}: {partial}."
@@ -280,6 +293,10 @@ def _had_answered(answer: Answer | None) -> str:
     return "" if answer is None else f" (it had answered {one_line(shown(answer), SHORT_ANSWER)})"
 
 
+def _is_lone(verdict: Verdict) -> bool:
+    return len({reply.member for reply in verdict.transcript}) == 1
+
+
 def _is_sampled(verdict: Verdict) -> bool:
     return verdict.confidence_kind == "samples" or verdict.stop in _SAMPLING_STOPS
 
@@ -288,8 +305,7 @@ def _confidence_means(verdict: Verdict, confidence: float | None, last: dict[str
     if verdict.answer is None and confidence is None:
         return ""
     if confidence is None:
-        is_lone = len({reply.member for reply in verdict.transcript}) == 1
-        return "unknown, as only one member was asked" if is_lone else "unknown, as no share of members measures it"
+        return f"unknown, as {'only one member was asked' if _is_lone(verdict) else 'no share of members measures it'}"
     kind = verdict.confidence_kind
     if kind == "agreement" and _is_sampled(verdict):
         words = _CONFIDENCE["samples"]

@@ -6,7 +6,17 @@ from time import perf_counter
 from typing import Any
 
 from folkmoot.core import Event, Question, Reply, Verdict
-from folkmoot.core.account import SWAPPED, Account, account_of, percent, short_names, step_title, turnout, who_was_asked
+from folkmoot.core.account import (
+    SWAPPED,
+    Account,
+    account_of,
+    ballot_keys,
+    percent,
+    short_names,
+    step_title,
+    turnout,
+    who_was_asked,
+)
 from folkmoot.report.rounds import Camps, Card, Keys, Rounds
 from folkmoot.store import Result
 
@@ -105,6 +115,8 @@ def _finished(key: str, reply: Reply) -> Card:
 
 
 def _closed(cards: list[Card], camps: Camps, verdict: Verdict, account: Account) -> View:
+    keys = ballot_keys(verdict)
+    cards = [replace(card, note=keys[id(card.reply)]) if id(card.reply) in keys else card for card in cards]
     cards += _missing(cards, account)
     names = short_names([*account.names, *(card.reply.member for card in cards)])
     return _view(cards, camps, names, account.turnout, lambda: _outcome(verdict, account, camps))
