@@ -11,7 +11,6 @@ from command import folkmoot
 
 import folkmoot as fm
 from folkmoot.engine import watch
-from folkmoot.methods import vote
 from folkmoot.models.dialect import prompt_text
 from folkmoot.testing import Scripted
 
@@ -120,7 +119,7 @@ def test_dissent_shows_the_text_of_its_choice(page, draw):
 
 
 def test_a_review_is_told_in_words(page, draw):
-    checks = "\n".join(f"Finding {n}: disagree, it is fine" for n in (1, 2, 3))
+    checks = "Finding 1: agree\nFinding 2: disagree, it is fine\nFinding 3: disagree, it is fine"
     found = {"a": "It divides by zero.", "b": "The name misleads.", "c": "No test covers errors."}
     draw(fm.Panel([Scripted(name, [f"- {finding}", checks]) for name, finding in found.items()], "review"))
     expect(page.locator(".fm-round .fm-heading")).to_have_text(["Findings", "Round 1: checks of the findings"])
@@ -140,7 +139,7 @@ def test_a_card_says_which_order_it_saw(page, tmp_path):
 
 def test_a_vote_says_what_its_numbers_stood_for(page, draw):
     voters = [Scripted(name, [f"Final answer: {n}", "Vote: 1"]) for name, n in zip("abc", (11, 22, 33), strict=True)]
-    draw(fm.Panel(voters, vote(decision="simple_voting")), answer_type="number")
+    draw(fm.Panel(voters, fm.vote(decision="simple_voting")), answer_type="number")
     ballot = page.locator(".fm-round").last
     expect(ballot.locator(".fm-heading")).to_have_text("Ballot")
     prompts = [prompt_text(voter.requests[-1].messages) for voter in voters]

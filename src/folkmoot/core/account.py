@@ -112,7 +112,7 @@ def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bo
     """`members` names the panel's seats. `interrupted` is for a stand-in whose `stop` says who or what stopped it."""
     asked = who_was_asked(verdict.transcript)
     cause = "it was stopped" if interrupted else _BROKEN_OFF.get(verdict.stop, "")
-    expected = verdict.details.get("silent", members if cause else ())
+    expected = verdict.details.get("silent", members) if cause else ()
     silent = [member for member in expected if member not in asked]
     names = short_names([*members, *(reply.member for reply in verdict.transcript), *silent, *verdict.failures])
     last = _last_answers(verdict)
@@ -219,8 +219,8 @@ def step_title(reply: Reply) -> str:
 
 def ballot_keys(verdict: Verdict) -> dict[int, str]:
     """Say what the numbers in each vote stand for, by the reply's identity. Every voter has an order of its own."""
-    ballot = verdict.details.get("ballot", {})
     cast = {r.seat: r for r in verdict.transcript if r.step.endswith("ballot/vote") and not r.step.startswith(SWAPPED)}
+    ballot = verdict.details.get("ballot", {}) if cast else {}
 
     def key(order: Sequence[int]) -> str:
         held = (one_line(shown(ballot["candidates"][index]), 40) for index in order)
