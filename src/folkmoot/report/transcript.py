@@ -79,10 +79,7 @@ class LiveTranscript:
     def view(self) -> View:
         cards = list(self._cards.values())
         names = short_names([*self._members, *(card.reply.member for card in cards)])
-        asked = who_was_asked(card.reply for card in cards)
-        # Further samples of a member get names that the panel's seats do not have.
-        is_sampled = not {*asked} <= {*self._members} and len({member.partition("#")[0] for member in asked}) == 1
-        return _view(cards, self._camps, names, turnout(asked, len(self._members), is_sampled), None)
+        return _view(cards, self._camps, names, self._turnout(), None)
 
     def ended(self, verdict: Verdict) -> View:
         return self._close(verdict, account_of(verdict, self._members))
@@ -94,9 +91,16 @@ class LiveTranscript:
         verdict.add_all(card.reply for card in self._cards.values())
         verdict.failures = {reply.member: reply.error for reply in replies if reply.error}
         verdict.notes = [_CUT_SHORT] if len(replies) < len(self._cards) else []
+        asked = who_was_asked(card.reply for card in self._cards.values())
         begun = {card.reply.member for card in self._cards.values() if card.text}
-        verdict.details = {"silent": [member for member in self._members if member not in begun]}
-        return self._close(verdict, account_of(verdict, self._members, interrupted=True))
+        verdict.details = {"silent": [member for member in asked if member not in begun]}
+        return self._close(verdict, account_of(verdict, self._members, interrupted=True)) | {"turnout": self._turnout()}
+
+    def _turnout(self) -> str:
+        asked = who_was_asked(card.reply for card in self._cards.values())
+        # Further samples of a member get names that the panel's seats do not have.
+        is_sampled = not {*asked} <= {*self._members} and len({member.partition("#")[0] for member in asked}) == 1
+        return turnout(asked, len(self._members), is_sampled)
 
     def _close(self, verdict: Verdict, account: Account) -> View:
         counted = {id(reply) for reply in verdict.transcript}

@@ -9,8 +9,6 @@
   const canvases = new WeakMap();
   const drawnFrom = new WeakMap();
 
-  Folkmoot.renderText ??= (element, text) => (element.classList.add("fm-plain"), (element.textContent = text));
-
   /**
    * Draw a discussion. Call it again with the same element as it grows: only what has changed is drawn again.
    * With `leaveOut`, a card that is being waited for has a button, which calls it with the card's key.
