@@ -20,7 +20,7 @@ expect.set_options(timeout=15_000)
 
 class Frozen(fm.Model):
     def __init__(self, name, begins=""):
-        self.name, self.begins = name, begins
+        self.name, self.begins, self.price = name, begins, fm.Price(0, 0)
 
     async def complete(self, request, on_text=None):
         if self.begins:
