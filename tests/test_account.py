@@ -79,6 +79,12 @@ def test_verdicts_that_the_first_release_stored_get_a_true_account():
     assert (account.confidence_words, account.silent, gist(late)) == ("33% of members agree", ["b", "c"], "partial: 42")
 
 
+def test_a_blend_is_neither_one_member_nor_agreement():
+    account = account_of(as_released([{"local/a+local/b": "42"}], confidence=1.0), ["local/a", "local/b"])
+    assert account.confidence_words == "unknown, as the members wrote one reply together"
+    assert account.turnout == "a blend of 2 members"
+
+
 def test_near_certainty_is_not_certainty_and_short_names_stay_distinct():
     assert (percent(0.998), percent(1)) == ("99%", "100%")
     names = ["local/one/model", "local/two/model", "local/one/other"]
@@ -90,13 +96,14 @@ def test_near_certainty_is_not_certainty_and_short_names_stay_distinct():
     [
         f"Like this:\n```python\ngroups[key].append(2*3*4)\n```\nFinal answer: {LONG_LINE}",
         "* 2*3*4 is in the *\n\nFinal answer: short",
+        "One line.\nFinal answer: first\n```sh\nmake *.o\n```",
     ],
 )
 def test_the_command_prints_the_whole_reply(standin, reply):
     standin.reply = lambda *_: reply
     printed = folkmoot("ask", "How?", *members(standin)).stdout
-    reasoning, _, answer = reply.partition("Final answer: ")
-    assert reasoning.strip() in printed and printed.count(answer) == 1
+    assert all(part.strip() in printed for part in reply.split("Final answer: "))
+    assert printed.count(LONG_LINE) == reply.count(LONG_LINE)
 
 
 def test_ask_and_show_agree_on_a_spent_budget(standin):

@@ -1,6 +1,7 @@
 """The facts of a verdict and their wording, worked out once for every view of it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -15,7 +16,8 @@ from folkmoot.core.verdict import Reply, Usage, Verdict, dollars, short_name
 SHORT_ANSWER = 100  # characters
 SWAPPED = "swapped/"  # starts the steps that saw a pair in the other order
 
-_MARKER = "Final answer:"
+_MARKER = re.compile(r"(?:^[#* ]{1,9}|\*{0,2})final answer\*{0,2}:", re.IGNORECASE | re.MULTILINE)
+_BLENDED = "+local/"  # joins the names of local models that write one reply
 _SHARES_OF_MEMBERS = ("agreement", "samples", "backing")
 _CONFIDENCE = {
     "agreement": "of members agree",
@@ -119,9 +121,7 @@ def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bo
     unread = [member for member, answer in last.items() if answer is None and member not in verdict.failures]
     confidence, missing = confidence_of(verdict), bool(verdict.failures or silent or unread)
     can_dissent = verdict.answer is not None and len(last) > 1
-    spoke, expected_to = len({r.member for r in verdict.transcript if not r.error} & {*asked}), len(asked) + len(silent)
-    heard = f", and only {spoke} of {count(expected_to, 'member')} spoke" if 0 < spoke < expected_to else ""
-    partial = cause and cause + heard
+    partial = cause and cause + _how_few_spoke(verdict, asked, silent)
     dissenters = {member for dissent in verdict.dissent for member in dissent.members}
     return Account(
         status="Stopped before a verdict." if interrupted else _status(verdict, partial),
@@ -145,7 +145,7 @@ def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bo
         left_out={
             m: why + ("" if m in dissenters else _had_answered(last.get(m))) for m, why in verdict.failures.items()
         },
-        turnout=turnout(asked, max(len(members), expected_to if silent else 0), _is_sampled(verdict)),
+        turnout=turnout(asked, max(len(members), len(asked) + len(silent)), _is_sampled(verdict)),
         partial=partial,
         notes=verdict.notes,
         stopped=_stopped(verdict),
@@ -171,11 +171,13 @@ def is_member(name: str) -> bool:
 
 
 def turnout(asked: Sequence[str], seated: int, is_sampled: bool = False) -> str:
+    if len(asked) == 1 and _BLENDED in asked[0]:
+        return f"a blend of {asked[0].count(_BLENDED) + 1} members"
     if is_sampled:
         return f"{count(len(asked), 'sample')} of one member"
     if len(asked) < seated:
         return f"{len(asked)} of {count(seated, 'member')}"
-    return count(seated or len(asked), "member")
+    return count(len(asked), "member")
 
 
 def is_partial(verdict: Verdict) -> bool:
@@ -266,6 +268,12 @@ def as_html(verdict: Verdict) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{whole}</div>'
 
 
+def _how_few_spoke(verdict: Verdict, asked: Sequence[str], silent: Sequence[str]) -> str:
+    spoke = len(who_was_asked(reply for reply in verdict.transcript if not reply.error))
+    expected = len(asked) + len(silent)
+    return f", and only {spoke} of {count(expected, 'member')} spoke" if 0 < spoke < expected else ""
+
+
 def _status(verdict: Verdict, partial: str) -> str:
     if not partial and verdict.status == "no_answer" and verdict.tie:
         return "No answer: the members are evenly split."
@@ -278,11 +286,10 @@ def _reasoning(verdict: Verdict) -> str:
     reply = verdict.reply.strip()
     if verdict.answer is None:
         return reply
-    before, marker, after = reply.rpartition(_MARKER)
-    if after.strip("*$. \n") != shown(verdict.answer).strip("*$. \n"):
-        return reply
-    above, _, same_line = before.rpartition("\n")
-    return (before if marker and same_line.strip("*# ") else above).rstrip()
+    markers = list(_MARKER.finditer(reply))
+    start, end = markers[-1].span() if markers else (0, 0)
+    only_repeats = reply[end:].strip("*$. \n") == shown(verdict.answer).strip("*$. \n")
+    return reply[:start].rstrip() if only_repeats else reply
 
 
 def _last_answers(verdict: Verdict) -> dict[str, Answer | None]:
@@ -305,7 +312,7 @@ def _confidence_means(verdict: Verdict, confidence: float | None, last: dict[str
     if verdict.answer is None and confidence is None:
         return ""
     if confidence is None:
-        return f"unknown, as {'only one member was asked' if _is_lone(verdict) else 'no share of members measures it'}"
+        return f"unknown, as {_why_unknown(verdict)}"
     kind = verdict.confidence_kind
     if kind == "agreement" and _is_sampled(verdict):
         words = _CONFIDENCE["samples"]
@@ -314,6 +321,13 @@ def _confidence_means(verdict: Verdict, confidence: float | None, last: dict[str
     else:
         words = _CONFIDENCE.get(kind, f"({kind})")
     return f"{words}; a tie was broken" if verdict.tie else words
+
+
+def _why_unknown(verdict: Verdict) -> str:
+    if not _is_lone(verdict):
+        return "no share of members measures it"
+    is_blend = _BLENDED in verdict.transcript[0].member
+    return "the members wrote one reply together" if is_blend else "only one member was asked"
 
 
 def _leaves_out_failures(verdict: Verdict, confidence: float, last: dict[str, Answer | None]) -> bool:

@@ -142,8 +142,8 @@
     });
     card.more.setAttribute("aria-expanded", false);
     card.leaveOut = button("fm-leave-out", "Decide without it", () => canvas.leaveOut(key));
-    const actions = make("div", "fm-actions", card.leaveOut, card.more, card.source);
-    card.node = make("article", "", card.head, card.note, card.moved, card.body, actions);
+    const actions = make("div", "fm-actions", card.more, card.source);
+    card.node = make("article", "", card.head, card.note, card.leaveOut, card.moved, card.body, actions);
     return card;
   }
 
