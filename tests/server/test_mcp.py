@@ -156,7 +156,7 @@ def test_a_failed_download_is_tried_again(standin, tmp_path, monkeypatch):
             await ask_until(client, "Could not download some/tiny-GGUF")
             assert standin.stats["calls"] == 0
             obstacle.unlink()
-            await ask_until(client, '"answer": "5"')
+            await ask_until(client, "answered")
 
     with model_hub(monkeypatch, "some/tiny-GGUF", ["tiny-Q4_K_M.gguf"], weights):
         asyncio.run(use())

@@ -180,10 +180,6 @@ def turnout(asked: Sequence[str], seated: int, is_sampled: bool = False) -> str:
     return count(len(asked), "member")
 
 
-def is_partial(verdict: Verdict) -> bool:
-    return verdict.stop in _BROKEN_OFF
-
-
 def gist(verdict: Verdict, width: int = 160) -> str:
     """Return one line for a list. It needs only the status, the answer, the choice and the stop."""
     cause = _BROKEN_OFF.get("budget" if verdict.status == "over_budget" else verdict.stop)

@@ -42,7 +42,8 @@
   const UNMARKED_PART = { marks: new RegExp(`(${UNMARKED})`, "y"), test: () => true };
   const HAS_UNMARKED = new RegExp(String.raw`${UNMARKED}|\^\{|\\begin\{`);
   const NAMES_IN_LATEX = new RegExp(String.raw`\\(?:text\w*|math\w+|begin|end)${GROUP}|\\[a-zA-Z]+`, "g");
-  const hasWordsOrMarks = (text) => /[a-z]{3}|(?<!\\)[$`]|\\[([]/i.test(text.replace(NAMES_IN_LATEX, " ")) || WORDS.test(text.replace(NAMES_IN_LATEX, "+"));
+  const hasWordsOrMarks = (text) =>
+    /[a-z]{3}|(?<!\\)[$`]|\\[([]/i.test(text.replace(NAMES_IN_LATEX, " ")) || WORDS.test(text.replace(NAMES_IN_LATEX, "+"));
 
   function pushFormula(state, written, tex, isDisplay) {
     Object.assign(state.push("formula", "", 0), { content: written, meta: { tex, isDisplay } });
@@ -206,7 +207,8 @@
       paragraph_open: () => "<p>",
       paragraph_close: () => "</p>",
       // An item keeps its own number or sign, which may be a year or a minus.
-      list_item_open: (tokens, at) => `<li><span class="marker">${tokens[at].info}${tokens[at].markup.replace("*", "•")}</span><div>`,
+      list_item_open: (tokens, at) =>
+        `<li><span class="marker">${tokens[at].info}${tokens[at].markup.replace("*", "•")}</span><div>`,
       list_item_close: () => "</div></li>",
       bullet_list_open: directed,
       ordered_list_open: directed,
