@@ -1,6 +1,7 @@
 """Under faults, figures side by side rest on the same questions, in the report and in a run's summary alike."""
 
 import csv
+import random
 import re
 from xml.etree import ElementTree
 
@@ -247,6 +248,28 @@ def test_members_that_a_cascade_seldom_asks_are_set_beside_the_panel_on_their_ow
     rows, _ = ran(store, [*cheap, member("dear", lambda n: n % 8, error=7, price=(9, 9))], "cascade", questions(16))
     assert rows.summary.beside["a"] == (Share(12, 16), Share(14, 16), False)
     assert rows.summary.beside["dear"] == (Share(2, 4), Share(2, 4), True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_summary_and_report_agree_under_any_outage(store, seed):
+    dice = random.Random(seed)
+
+    def some(share):
+        return {n for n in range(40) if dice.random() < share}
+
+    known, down = ({name: some(dice.choice(shares)) for name in "abcd"} for shares in ([0.5, 0.8], [0, 0.2, 0.3, 0.6]))
+    members = [member(name, known[name].__contains__, fails=down[name].__contains__) for name in known]
+    blank = some(0.2)
+    data = [row | {"answer": None} if n in blank else row for n, row in enumerate(questions(40))]
+    rows, report = ran(store, members, "vote", data)
+    together = {name: pair for name, pair in rows.summary.beside.items() if not pair.apart}
+    shared = {n for n, row in enumerate(rows) if row["status"] != "failed"} - blank
+    shared = shared.difference(*(down[name] for name in together))
+    wanted = {name: len(known[name] & shared) / len(shared) for name in together}
+    wanted["vote"] = sum(rows[n]["correct"] for n in shared) / len(shared)
+    assert scores(report) == pytest.approx(wanted)
+    for name, pair in together.items():
+        assert (pair.member.value, pair.panel.value, pair.panel.of) == (wanted[name], wanted["vote"], len(shared))
 
 
 def test_no_side_may_cost_the_others_most_of_their_questions():

@@ -43,10 +43,11 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         asked = "questions" if unanimous.of == summary.done else count(unanimous.of, "question")
         shares = f"{percent(unanimous.value)} of {asked} and any two on {percent(summary.pair_agreement.value)}"
         yield "Agreement", f"before any talk, all agreed on {shares}"
-    if summary.order_changed.of:
-        yield "Order", f"changed the result on {percent(summary.order_changed.value)} of pairs"
+    if (pairs := summary.order_changed).of:
+        yield "Order", f"changed the result on {percent(pairs.value)} of {count(pairs.of, 'pair')}"
         for member, share in summary.member_order_changed.items():
-            yield "Order", f"changed the answer of {names[member]} on {percent(share.value)}"
+            of = "" if share.of == pairs.of else f" of the {share.of:,} that it answered in both orders"
+            yield "Order", f"changed the answer of {names[member]} on {percent(share.value)}{of}"
     for member, times in summary.left_out.items():
         yield "Left out", f"{names[member]}, from {count(times, 'question')}: {summary.reasons[member]}"
     for note, times in summary.notes.items():

@@ -19,10 +19,11 @@ def comparable(answered: Mapping[frozenset[Side], int], *ranks: Iterable[Side]) 
         return sum(count for sides, count in answered.items() if side in sides)
 
     joined: set[Side] = set()
-    for side in [side for rank in ranks for side in sorted(rank, key=answers, reverse=True)]:
-        if (kept := answers(side)) and (not joined or 2 * kept >= sum(answered.values())):
-            joined.add(side)
-            answered = {sides: count for sides, count in answered.items() if side in sides}
+    for rank in ranks:
+        for side in sorted(rank, key=answers, reverse=True):
+            if (kept := answers(side)) and (not joined or 2 * kept >= sum(answered.values())):
+                joined.add(side)
+                answered = {sides: count for sides, count in answered.items() if side in sides}
     return joined
 
 
