@@ -87,30 +87,42 @@ def measure(crowd, questions=300, new=400, goals=GOALS):
     return scores
 
 
+def sweep(choices, questions, seed):
+    """Return a row of the table for each goal, and a line for each miss."""
+    found, misses = [], []
+    for members, (low, high) in product(MEMBERS, ACCURACIES):
+        own_seed = seed, choices, members, round(100 * low), round(100 * high)
+        found.append(measure(Crowd(choices, np.linspace(low, high, members), own_seed), questions))
+        for goal, (gain, error, _) in found[-1].items():
+            if gain < -MOST_LOSS or error >= MOST_CALIBRATION_ERROR:
+                crowd = f"{choices} choices, {members} members, {low:.0%} to {high:.0%}"
+                misses.append(f"{crowd}, {goal}: {100 * gain:+.1f} points, calibration error {error:.3f}")
+    rows = []
+    for goal in GOALS:
+        gain, error, calls = np.array([scores[goal] for scores in found]).T
+        cells = f"{100 * gain.mean():+.1f} | {100 * gain.min():+.1f} | {error.mean():.3f} | {error.max():.3f}"
+        rows.append(f"| {choices} | {goal} | {cells} | {calls.mean():.2f}x |")
+    return rows, misses
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--questions", type=int, default=300, help="how many to fit on")
+    parser.add_argument("--questions", type=int, default=300, help="how many to fit on, up to 1,600")
     parser.add_argument("--choices", type=int, nargs="+", default=(2, 3, 4, 10))
     options = parser.parse_args()
-    found = []
-    for choices, members, (low, high) in product(options.choices, MEMBERS, ACCURACIES):
-        seed = options.seed, choices, members, round(100 * low), round(100 * high)
-        crowd = Crowd(choices, np.linspace(low, high, members), seed, options.questions + 400)
-        found.append(scores := measure(crowd, options.questions))
-        for goal, score in scores.items():
-            if score.gain < -MOST_LOSS or score.calibration_error >= MOST_CALIBRATION_ERROR:
-                missed = f"{100 * score.gain:+.1f} points, calibration error {score.calibration_error:.3f}"
-                print(f"{choices} choices, {members} members, {low:.0%} to {high:.0%}, {goal}: {missed}", flush=True)
+    print("| choices | goal | points against the vote | worst | calibration error | worst | calls |")
+    print("|---" * 7 + "|")
+    missed = []
+    for choices in options.choices:
+        rows, misses = sweep(choices, options.questions, options.seed)
+        print(*rows, sep="\n", flush=True)
+        missed += misses
     print(
-        "\n| goal | points against the vote | worst | within a point | calibration error | worst | under 0.08 | calls |"
+        f"\nMissed the target, of {len(MEMBERS) * len(ACCURACIES)} panels for each number of choices:",
+        *missed,
+        sep="\n",
     )
-    print("|---" * 8 + "|")
-    for goal in GOALS:
-        gain, error, calls = np.array([scores[goal] for scores in found]).T
-        cells = [f"{100 * gain.mean():+.1f}", f"{100 * gain.min():+.1f}", f"{sum(gain >= -MOST_LOSS)} of {len(gain)}"]
-        cells += [f"{error.mean():.3f}", f"{error.max():.3f}", f"{sum(error < MOST_CALIBRATION_ERROR)} of {len(error)}"]
-        print(f"| {goal} | {' | '.join(cells)} | {calls.mean():.2f}x |")
 
 
 if __name__ == "__main__":

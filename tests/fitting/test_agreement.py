@@ -10,8 +10,8 @@ from fitting.simulated import case_of, cases, knows, mean, panel
 
 from folkmoot.testing import Scripted
 
-sweep = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "agreement.py")
-Crowd, measure, calibration_error = sweep["Crowd"], sweep["measure"], sweep["calibration_error"]
+benchmark = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "agreement.py")
+Crowd, measure, calibration_error = benchmark["Crowd"], benchmark["measure"], benchmark["calibration_error"]
 
 
 @pytest.mark.parametrize(
