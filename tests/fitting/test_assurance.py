@@ -85,6 +85,18 @@ def test_talk_with_a_member_down_does_not_borrow_the_confidence_of_talk_with_all
     assert panel(members, fitted.method(policy=policy), quorum=1).ask("Case 1?", answer_type="number").confidence < 0.7
 
 
+def test_an_outage_in_fitting_is_not_shown_as_a_gain_over_the_best_member():
+    star = member("star", 9)
+
+    def flaky(request):
+        if case_of(request) % 4 == 0:
+            raise fm.ModelError("refused", "rejected")
+        return star._reply(request)
+
+    outlook = panel([Scripted("star", flaky, (1, 1)), *team()[:3]]).fit(cases(0, 200), goal="best").policy.outlook
+    assert (outlook.singles[0].name, outlook.singles[0].accuracy) == ("star", 1) and outlook.gain.value <= 0
+
+
 def test_labels_that_the_bar_shuts_out_are_named():
     def labeller(name):
         def reply(request):

@@ -7,10 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from folkmoot.fitting.observing import Split
+from folkmoot.fitting.observing import ABSENT, Split
 from folkmoot.fitting.policy import Part
 
 Array: TypeAlias = NDArray[Any]
+
+_FEWEST_TO_COMPARE = 20
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,12 @@ class Evidence:
     def rows(self, rows: Array) -> "Evidence":
         votes = [votes.rows(rows) for votes in self.votes]
         return Evidence(votes, self.cues[rows], self.costs[rows], self.words[rows], self.fair[rows])
+
+    @property
+    def comparable(self) -> Array:
+        """The questions on which no member failed, so that an outage is no defeat. If those are too few, all."""
+        whole = (self.votes[0].camps != ABSENT).all(axis=1)
+        return np.asarray(whole | (whole.sum() < _FEWEST_TO_COMPARE))
 
     @property
     def scored(self) -> bool:

@@ -77,7 +77,7 @@ class Gathering:
         failed = np.array([row.failed for row in rows])
         kept = np.flatnonzero(failed.mean(axis=0) <= 0.5).tolist()
         for at, reason in sorted(self._reasons.items()):
-            fate = "which count as wrong; fit again to ask them anew" if at in kept else "and is left out"
+            fate = "which the next fit asks anew" if at in kept else "and is left out"
             notes.append(f"{self._candidates[at].name} failed on {failed[:, at].sum():,} questions, {fate}: {reason}")
         if not self._scored:  # agreement is all there is to go by
             readable = np.array([[split.camps for split in row.splits] for row in rows]).max(axis=1) >= 0
@@ -98,6 +98,10 @@ class Gathering:
         costs, in_dollars = _costs(tokens, usd, candidates, notes)
         cues, fair = np.array([row.cues[kept] for row in rows]), np.array([row.fair for row in rows])
         evidence = Evidence(votes, cues, costs, np.array([row.words for row in rows]), fair)
+        if (shared := evidence.rows(fair).comparable.sum()) < fair.sum():
+            notes.append(f"Members and the panel are compared on the {shared:,} questions that all members answered.")
+        elif failed[fair][:, kept].any():
+            notes.append("Too few questions were answered by all members, so a failure counts as a wrong answer.")
         names, models = [c.name for c in candidates], [c.model for c in candidates]
         setting = Setting(names, models, answer_type, "usd" if in_dollars else "tokens", self._scored, notes)
         return evidence, setting, kept

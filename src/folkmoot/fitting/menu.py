@@ -62,7 +62,8 @@ def prices_of(costs: Array, count: int = 57) -> Array:
 
 def best_member(evidence: Evidence) -> int:
     """Return the most accurate member, and among equals the cheapest."""
-    return int(np.lexsort((evidence.costs.mean(axis=0), -evidence.right.mean(axis=0)))[0])
+    rows = evidence.comparable
+    return int(np.lexsort((evidence.costs[rows].mean(axis=0), -evidence.right[rows].mean(axis=0)))[0])
 
 
 def choose(offers: Sequence[Offer], goal: Goal, best_alone: Offer | None) -> Offer:

@@ -117,7 +117,7 @@ class Study:
         )
         if setting.scored:
             rival = np.concatenate([self.evidence.right[fold.unseen, fold.best] for fold in self._folds])
-            accuracy, gain = _accuracy_range(right), _mean_range(right - rival)
+            accuracy, gain = _accuracy_range(right), _mean_range((right - rival)[self.evidence.rows(rows).comparable])
             outlook = replace(outlook, accuracy=accuracy, gain=gain, frontier=self._frontier())
             fields["scales"] = scales_of([votes.part for votes in self.evidence.votes], held)
             fields["cuts"] = cuts_of(fields["scales"][""], chance, right, as_they_are=talked)
@@ -176,7 +176,8 @@ class Study:
         return remarks
 
     def _singles(self) -> list[Point]:
-        costs, accuracies = self._fair.costs.mean(axis=0), self._fair.right.mean(axis=0)
+        shared = self._fair.rows(self._fair.comparable)
+        costs, accuracies = shared.costs.mean(axis=0), shared.right.mean(axis=0)
         order = np.lexsort((costs, -accuracies))
         return [Point(_short(costs[m]), _short(accuracies[m]), self.setting.names[m]) for m in order]
 

@@ -21,7 +21,8 @@ async def foresee(seats: Sequence[Seat], method: Method, questions: Iterable[Que
     def measured() -> Iterator[Question]:
         nonlocal total_size
         for question in questions:
-            specimens[:], total_size = [question], total_size + size_in_tokens(question)
+            specimens[:] = specimens or [question]
+            total_size += size_in_tokens(question)
             yield question
 
     whole = await forecast(seats, method, measured())
