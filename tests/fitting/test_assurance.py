@@ -90,7 +90,7 @@ def test_an_outage_in_fitting_is_not_shown_as_a_gain_over_the_best_member():
 
     def flaky(request):
         if case_of(request) % 4 == 0:
-            raise fm.ModelError("refused", "rejected")
+            raise fm.ModelError("too long", "refused")
         return star._reply(request)
 
     outlook = panel([Scripted("star", flaky, (1, 1)), *team()[:3]]).fit(cases(0, 200), goal="best").policy.outlook
