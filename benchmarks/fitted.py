@@ -34,6 +34,7 @@ TASKS = ("gsm8k", "math-l5", "cruxeval-o", "mmlu-pro", "medqa")
 SAMPLED = ("aime2024", "aime2025", "gpqa-diamond", "math500")
 ERROR_RATES = (0.05, 0.1, 0.2)
 CURVE = (100, 300, 1000)
+BLIND = "no references, against plain vote"
 Panel = partial(fm.Panel, store=":memory:")
 
 
@@ -91,9 +92,9 @@ class Task:
         table, outlook = self.run(panel, rows), panel.policy.outlook
         right, cost, confidence = (column(table, name) for name in ("correct", "cost_usd", "confidence"))
         scores = self.against(member, rows, right, cost)
+        bins = np.minimum(confidence * 10, 9).astype(int)
+        scores["bins"] = [np.bincount(bins, values, 10).tolist() for values in (right - confidence, None)]
         if outlook.accuracy:
-            bins = np.minimum(confidence * 10, 9).astype(int)
-            scores["bins"] = [np.bincount(bins, values, 10).tolist() for values in (right - confidence, None)]
             scores["covered"] = bool(outlook.accuracy.low <= right.mean() <= outlook.accuracy.high)
             scores["cost covered"] = bool(outlook.cost.low <= cost.mean() <= outlook.cost.high)
             scores["max error"] = [self.declining(panel, rate, rows, right, confidence) for rate in ERROR_RATES]
@@ -140,7 +141,7 @@ class Task:
         half = self.by_cost[: len(self.models) // 2]
         found = {"cheaper half, best": self.score(self.fit(seen, half, goal="best"), self.best_of(half, seen), rows)}
         blind = self.score(self.fit(seen, references=False), self.best_of(self.by_cost, seen), rows)
-        found["no references, against plain vote"] = blind | {"rival": self.vote[rows].mean()}
+        found[BLIND] = blind | {"rival": self.vote[rows].mean()}
         for size in (size for size in CURVE if size <= len(seen)):
             own_best = self.best_of(self.by_cost, seen[:size])
             found[f"cheap from {size}"] = self.score(self.fit(seen[:size]), own_best, rows)
@@ -210,6 +211,8 @@ def report(results):
     print("One standard error of `best`, in points:", *(f"{100 * mean(s, 'error'):.1f}" for s in whole["best"]))
     header = ["goal", "calibration error by task", "within one split", "accuracy in range", "cost in range"]
     table("Confidence and forecast", header, [trust(goal, whole[goal]) for goal in ("cheap", "best")])
+    blind = [np.sum([split["bins"] for split in splits], axis=0) for splits in whole[BLIND]]
+    print("With no references, confidence less accuracy:", *(f"{-gaps.sum() / n.sum():+.2f}" for gaps, n in blind))
     rows = [declining(goal, at, whole[goal]) for goal in ("cheap", "best") for at in range(len(ERROR_RATES))]
     table("--max-error: share answered / by unanimity", ["goal", "rate", "held", *TASKS, "mean"], rows)
     sampled = {task: results[f"{task}/samples"] for task in SAMPLED}

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from folkmoot.fitting.echoes import originals_of
 from folkmoot.fitting.evidence import Array, Votes
 from folkmoot.fitting.regression import minimise, sigmoid
 
@@ -22,12 +23,10 @@ _STRONG_EVIDENCE = math.log(100)  # a Bayes factor that Jeffreys calls decisive
 _EASE, _EASE_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)  # points that stand in for a normal distribution
 # Each prior is a mean and a standard deviation. Knowledge is the log-odds of being right otherwise than by a guess.
 _COMMON_KNOWLEDGE, _OWN_KNOWLEDGE, _DIFFICULTY, _LOG_SCATTER = (0, 1.5), (0, 1.5), (1.5, 1), (1, 2)
-_NONE, _EVEN_SCATTER = (0, 0), (12, 0)
-_COPIES_DIFFER = 0.1  # on at most this share of the disputed questions
-_FAR_MORE = 1.5
+_NONE, _EVEN_SCATTER = (0, 0), (12, 0)  # held at no effect, and at mistakes that never draw backers
 _LEAST_WEIGHT = 0.05  # of one more backer, in log-odds
-_RULED_OUT = 1e12
-_STEP = 1e-3
+_RULED_OUT = 1e12  # a loss that no account has
+_STEP = 1e-3  # over which a slope is taken
 
 
 class _Account(NamedTuple):
@@ -40,40 +39,12 @@ class _Account(NamedTuple):
 
 def judged_by_agreement(votes: Votes) -> Votes:
     """Return the votes with each member's skill, and each reply's probability of being right."""
-    originals, original = np.unique(_originals(votes), return_inverse=True)
+    originals, original = np.unique(originals_of(votes, _guess(votes.options)), return_inverse=True)
     distinct = _Truths(votes.camps[:, originals], votes.options)
     fits = (distinct.fit(unequal, together) for unequal, together in product((False, True), repeat=2))
     _, account = max(fits, key=lambda fit: fit[0])
     account = account._replace(skill=account.skill[original])
     return replace(votes, right=_Truths(votes.camps, votes.options).likely_right(account), skill=account.skill)
-
-
-def _originals(votes: Votes) -> Array:
-    """Return for each member the first that it echoes, if only itself. An echo would vouch for its original."""
-    same = np.array([((votes.camps == own[:, None]) & (own >= 0)[:, None]).mean(axis=0) for own in votes.camps.T])
-    guess = _guess(votes.options)
-    beyond_chance = (same - guess) / (1 - guess) * (1 - np.eye(len(same)))
-    differ = np.array([(votes.camps != own[:, None]).mean(axis=0) for own in votes.camps.T])
-    copies = differ <= _COPIES_DIFFER * (votes.camps != votes.camps[:, :1]).any(axis=1).mean()
-    return np.asarray((copies | _unexplained(beyond_chance, len(votes.camps))).argmax(axis=1))
-
-
-def _unexplained(agreement: Array, questions: int) -> Array:
-    """Find the pairs that agree far more than their skill explains, by Spearman's tetrads.
-
-    Among independent members, the agreement of a with b times that of c with d equals a with c times b with d.
-    """
-    others = len(agreement) - 2
-    if others < 2:
-        return np.zeros(agreement.shape, bool)
-    with_others, pairs = agreement.sum(axis=1, keepdims=True) - agreement, others * (others - 1)
-    among_others = (agreement.sum() - 2 * (with_others + with_others.T + agreement)) / pairs
-    explained = (with_others * with_others.T - agreement @ agreement) / pairs
-    error, error_of_mean = 1 / math.sqrt(questions), 1 / math.sqrt(questions * others)
-    least = np.maximum(agreement - 2 * error, 0) * (among_others - 2 * error_of_mean)
-    # Two strong members among weak ones stand out too, but the others side with them more than with each other.
-    favoured = np.minimum(with_others, with_others.T) / others > among_others + error_of_mean
-    return np.asarray((least > _FAR_MORE * np.abs(explained)) & ~favoured)
 
 
 def _guess(options: Array) -> float:
