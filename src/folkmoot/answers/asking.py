@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from folkmoot.answers.fields import UNKNOWN
 from folkmoot.answers.markers import MARKER
 from folkmoot.answers.options import by_name, letter, names
-from folkmoot.core import Answer, Ending, Form
+from folkmoot.core import Answer, Ending, Field, Form
 
 # Described, never shown as a pattern to fill in: small models copy a placeholder word for word.
 _VALUE = {
@@ -59,7 +59,7 @@ def show_answer(form: Form, answer: Answer | None) -> str:
 def list_choices(form: Form) -> str:
     """Return the options as a prompt shows them, one to a line."""
     if form.answer_type == "fields":
-        return "\n".join(f"{field.name} ({_field_kind(field)}){_field_choices(field)}" for field in form.fields)
+        return "\n".join(map(_field_lines, form.fields))
     return _choice_lines(form.choices, form.descriptions, by_name(form))
 
 
@@ -123,11 +123,6 @@ def _no_labels(form: Form) -> str:
     return "none" if names(form.choices).find("none") is None else "[]"
 
 
-def _field_kind(field: Form) -> str:
-    if field.answer_type == "choice":
-        return "one of these" if by_name(field) else "the letter of one of these"
-    return _FIELD_KIND[field.answer_type]
-
-
-def _field_choices(field: Form) -> str:
-    return "".join(f"\n  {line}" for line in list_choices(field).splitlines())
+def _field_lines(field: Field) -> str:
+    kind = _FIELD_KIND.get(field.answer_type) or ("one of these" if by_name(field) else "the letter of one of these")
+    return "\n  ".join([f"{field.name} ({kind})", *list_choices(field).splitlines()])

@@ -1,7 +1,7 @@
 """Drop the part of a one-sentence answer that only says the question again, so that wordings of one fact agree."""
 
 import re
-from functools import lru_cache
+from contextlib import suppress
 
 from folkmoot.answers.numbers import stated_number
 from folkmoot.answers.patterns import pattern
@@ -22,7 +22,7 @@ def without_echo(question: str, answer: str) -> str:
     """Make "The capital of Peru is Lima." into "Lima", and "Eight sheep are left." into "8". English only."""
     if len(answer) > _LONGEST or " " not in answer or len(question) > WINDOW or len(sentences(answer)) != 1:
         return answer
-    asking = _asking(question)
+    asking = [sentence for sentence in sentences(question) if sentence.endswith("?")]
     if len(asking) != 1:
         return answer
     sentence = answer.removesuffix(".")
@@ -32,23 +32,16 @@ def without_echo(question: str, answer: str) -> str:
     return (_ASKS_FOR_A_THING.search(asking[0]) and _new_side(asking[0], sentence)) or answer
 
 
-@lru_cache(maxsize=256)
-def _asking(question: str) -> list[str]:
-    return [sentence for sentence in sentences(question) if sentence.endswith("?")]
-
-
 def _words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text.casefold()) if word not in _FILLER]
 
 
 def _count(question: str, sentence: str) -> str | None:
     known = set(_words(question))
-    try:
+    with suppress(Unclear):
         numbers = [word for word in _words(sentence) if stated_number(word)]
         if len(numbers) == 1 and set(_words(sentence)) - set(numbers) <= known - {"not", "no", "more", "less", "-"}:
             return stated_number(numbers[0])
-    except Unclear:
-        pass
     return None
 
 

@@ -1,11 +1,11 @@
 """Read a mathematical expression as LaTeX, without working it out."""
 
 import re
+from itertools import pairwise, takewhile
 
-from folkmoot.answers.markers import braced
-from folkmoot.answers.numbers import concluded_number, exact_number, stated_number
+from folkmoot.answers.numbers import stated_number
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import HEDGES, REFUSAL, bare, first_sentence, sentences
+from folkmoot.answers.wording import BECAUSE, DOUBT, HEDGES, REFUSAL, Unclear, bare, first_sentence
 
 _SPAN = pattern(
     r"\$\$(.{1,600}?)\$\$|\\\[(.{1,600}?)\\\]|\\\(([^\n]{1,600}?)\\\)|(?<!\\)\$((?:\\.|[^$\n\\]){1,600}+)\$(?!\d)",
@@ -14,7 +14,7 @@ _SPAN = pattern(
 _BETWEEN_PARTS = pattern(
     r"(?:[\s$,]|\\[()\[\], ]|\\q?quad)*(?:(?:and|or|\\text\{ ?(?:and|or) ?\})(?:[\s$]|\\[(\[ ]|\\q?quad)*)?"
 )
-_LEAD_IN = pattern(rf"[\s:\"]*{HEDGES}", re.IGNORECASE)
+_LEAD_IN = pattern(rf"\A(?:[\s:\"]|\\\")*{HEDGES}", re.IGNORECASE)
 _COMMAND = pattern(r"\\(?:text\w*|mbox|mathrm|operatorname|begin|end)\{[^{}]*\}|\\[A-Za-z]+")
 _FUNCTIONS = "sqrt|arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp|pi"
 _PROSE_WORD = pattern(
@@ -28,7 +28,11 @@ _SYMBOLS = str.maketrans(
     | {"½": "\\frac{1}{2}", "¼": "\\frac{1}{4}", "¾": "\\frac{3}{4}"}
     | {"≤": "\\le ", "≥": "\\ge ", "≠": "\\ne ", "∪": "\\cup ", "°": "^\\circ ", "²": "^2", "³": "^3", "θ": "\\theta "}
 )
-_NAMED_VALUE = pattern(r"\\?[A-Za-z]{1,8}(?:_\{?\w{1,8}\}?|\(\w{1,8}\))? ?= ?([^=,]+)")
+_NAME = r"\\?[A-Za-z]{1,8}(?:_\{?\w{1,8}\}?|\(\w{1,8}\))?"
+_NAMED_VALUE = pattern(rf"{_NAME} ?= ?([^=,]+)|([^=,<>!]+?) ?= ?[A-Za-z](?:_\{{?\w{{1,8}}\}}?)?")
+_PERCENT = pattern(r" ?(?:\\(?:text\w*|mbox)\{ ?(?:per ?cent|pct|\\?%) ?\}|\b(?:per ?cent(?:age)?|pct)\b|\\?%)")
+_GLOSS = pattern(rf"\b(?:{BECAUSE}|where|for)\b|\(|, not ")
+_BRACE = pattern(r"\\.|[{}]", re.DOTALL)
 _TELLS = pattern(r"(?:\b(?:is|are|be|equals|get|gives|to)|[=:是为]) *$")
 _NO_RESULT = pattern(r"\b(?:unknown|unclear|unsure|answer|result|expression|above|the|I)\b", re.IGNORECASE)
 _LAYOUT = pattern(r"\\(?:left|right|displaystyle)(?![a-z])|\\[!;: ]|\s")
@@ -45,9 +49,9 @@ def tidy(expression: str) -> str | None:
     expression = _ROOT.sub(lambda root: f"\\sqrt{{{root[1] or root[2]}}}", expression)
     expression = _POWER.sub(lambda power: f"^{{{power[1] or power[2]}}}", expression)
     named = _NAMED_VALUE.fullmatch(expression)
-    if named and not re.search("[A-Za-z]", _COMMAND.sub("", named[1])):
-        expression = named[1]
-    return " ".join(re.sub(r"(?<!\\)%", r"\\%", expression).split())
+    if named and not re.search("[A-Za-z]", _COMMAND.sub("", value := named[1] or named[2])):
+        expression = value
+    return " ".join(_PERCENT.sub(r"\\%", expression).split())
 
 
 def skeleton(expression: str) -> str:
@@ -59,76 +63,70 @@ def skeleton(expression: str) -> str:
 def in_words(sentence: str) -> str | None:
     """Read a result such as "even" or "no solution"."""
     words = bare(sentence)
-    if re.fullmatch(r"[A-Za-z]+(?: [a-z]+){0,2}", words) and not (REFUSAL.search(words) or _NO_RESULT.search(words)):
-        return f"\\text{{{words}}}"
-    return None
+    is_result = re.fullmatch(r"[A-Za-z]+(?: [a-z]+){0,2}", words) and not _NO_RESULT.search(words)
+    return f"\\text{{{words}}}" if is_result and not REFUSAL.search(words) else None
 
 
-def has_prose(text: str) -> bool:
-    return bool(_first_word(text))
-
-
-def boxed_parts(text: str, start: int, end: int) -> list[str] | None:
+def boxed_parts(before: str, after: str) -> list[str]:
     """Return what a box holds, after the contents of any boxes that lead up to it in one list."""
-    last = braced(text, end)
-    if last is None:
-        return None
-    parts = [last]
-    while len(parts) < 12 and (earlier := text.rfind("\\boxed{", max(0, start - 200), start)) >= 0:
-        inside = braced(text, earlier + len("\\boxed"))
-        gap = text[earlier + len(f"\\boxed{{{inside}}}") : start]
+    parts = [_braced(after)]
+    while "\\boxed{" in before:
+        before, _, earlier = before.rpartition("\\boxed")
+        inside = _braced(earlier) if earlier.count("{") == earlier.count("}") else ""
+        gap = earlier[len(inside) + 2 :]
         if not inside or "\n\n" in gap or not _BETWEEN_PARTS.fullmatch(gap) or inside in parts:
             break
         parts.insert(0, inside)
-        start = earlier
     return parts
 
 
-def stated_expression(text: str) -> str | None:
-    """Read the expression that a text opens with."""
-    lead_in = _LEAD_IN.match(text)
-    text = text[lead_in.end() if lead_in else 0 :]
-    if span := _SPAN.match(text):
-        parts = [span[span.lastindex or 0]]
-        while (gap := _BETWEEN_PARTS.match(text, span.end())) and "\n" not in gap[0] and gap[0].strip(" $"):
-            span = _SPAN.search(text, span.end(), span.end() + 600)
-            if span is None or span.start() > gap.end():
-                break
-            parts.append(span[span.lastindex or 0])
-        return tidy(", ".join(parts))
-    line = first_sentence(text).strip('"')
-    word = _first_word(line)
-    if word is None:
+def stated_expression(line: str) -> str | None:
+    """Read the expression that a line opens with, if no more than a unit or a gloss follows."""
+    line = _PERCENT.sub("%", first_sentence(_LEAD_IN.sub("", line))).strip('"')
+    if line.startswith(("$", "\\(", "\\[")) and (spans := list(_SPAN.finditer(line))):
+        # Formulas with only commas, "and" or "or" between them are one list.
+        gaps = [line[span.end() : following.start()] for span, following in pairwise(spans)]
+        listed = spans[: 1 + len(list(takewhile(_BETWEEN_PARTS.fullmatch, gaps)))]
+        rest = line[listed[-1].end() :]
+        opening = ", ".join(span[span.lastindex or 0] for span in listed) + "%" * rest.startswith("%")
+    elif word := first_word(line):
+        opening, rest = re.sub(r"(?: and| or)?[ (,;-]*$", "", line[: word.start()]), line[word.start() - 1 :]
+        if not re.search(r"[\d\\^π]", opening):
+            return None
+        if re.fullmatch(r"-?[\d.]+", opening):
+            return stated_number(line)  # which knows "3 million"
+    else:
         return tidy(line)
-    opening = line[: word.start()].rstrip(" (,;-")
-    if not re.search(r"[\d\\^π]", opening):
+    if re.search(r"(?<!\^)\d|[$\\]", _GLOSS.split(rest)[0]):
+        raise Unclear  # "$f(2)$ is $4$" opens with no result
+    return tidy(opening)
+
+
+def concluded_expression(sentence: str) -> str | None:
+    """Read the one expression or number of a closing sentence, or the one that it says the result is."""
+    spans, prose = list(_SPAN.finditer(sentence)), _SPAN.sub("x", sentence)
+    if DOUBT.search(prose) or not first_word(prose):
         return None
-    if "=" in line[word.start() :] and not line[: word.start()].endswith("("):
-        return stated_number(line)
-    return tidy(opening.removesuffix(" and").removesuffix(" or"))
+    if not spans or re.search(r" is [-\d.,]+$", prose):
+        return stated_number(prose, in_prose=True)
+    told = [span for span in spans if _TELLS.search(sentence[max(0, span.start() - 12) : span.start()])] or spans
+    return stated_expression(sentence[told[0].start() :]) if len(told) == 1 and not re.search(r"\d", prose) else None
 
 
-def concluded_expression(text: str) -> str | None:
-    """Read the expression or number that unmarked prose ends on."""
-    parts = sentences(_SPAN.sub(lambda span: span[0].replace("\n", " "), text))
-    if not parts or REFUSAL.search(parts[-1]) or text.count("{") > text.count("}"):
-        return None
-    for sentence in reversed(parts[-3:]):
-        if not has_prose(sentence) and not _SPAN.search(sentence):
-            return tidy(sentence)
-        spans = list(_SPAN.finditer(sentence))
-        after = sentence[spans[-1].end() :] if spans else sentence
-        if spans and not re.search(r"\d", after):
-            told = [span for span in spans if _TELLS.search(sentence[max(0, span.start() - 12) : span.start()])]
-            span = (told or spans)[-1]
-            return tidy(span[span.lastindex or 0])
-        if re.search(r"\d", after):
-            told_value = re.split(r"\b(?:is|equals|be|get) ", after)[-1].rstrip(".")
-            if not has_prose(told_value) and exact_number(told_value) is None and "=" not in told_value:
-                return tidy(told_value)
-            return concluded_number(text)
-    return None
+def on_one_line(text: str) -> str:
+    """Join the lines of each displayed formula, so that it stays within its sentence."""
+    return _SPAN.sub(lambda span: span[0].replace("\n", " "), text)
 
 
-def _first_word(text: str) -> re.Match[str] | None:
+def _braced(text: str) -> str:
+    depth = 0
+    for brace in _BRACE.finditer(text):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if depth == 0:
+            return text[1 : brace.start()]
+    raise Unclear  # cut off inside the box
+
+
+def first_word(text: str) -> re.Match[str] | None:
+    """Find where prose begins."""
     return _PROSE_WORD.search(_COMMAND.sub(lambda command: "~" * len(command[0]), text))

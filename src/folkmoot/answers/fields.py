@@ -3,47 +3,32 @@
 import re
 from functools import lru_cache
 
-from folkmoot.answers.markers import FINAL_LABEL, json_key, json_value
+from folkmoot.answers.markers import TEXT_MARKERS, json_key, json_value, statements
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.voice import without_quotes
-from folkmoot.answers.wording import WINDOW
+from folkmoot.answers.voice import own_words, set_off
 
 UNKNOWN = "?"
 
-_FINAL = pattern(FINAL_LABEL, re.IGNORECASE | re.MULTILINE)
 _VALUE = pattern(r"[ \t]*(?:[^\s][^\n]*|(?:\s{1,9}[-*•] [^\n]*)+)")
 
 
-def field_texts(names: tuple[str, ...], reply: str) -> dict[str, str]:
-    """Return the last value given for each name, as `name = value`, `name: value`, a table row or JSON."""
-    own = without_quotes(reply)
-    start = max((marker.end() for marker in _FINAL.finditer(own)), default=0)
-    closing_lines = reply[start:].lstrip()
-    if closing_lines.startswith("{"):
-        return _from_json(names, closing_lines)
-    marked = _labelled(names, reply[start:], own[start:])
-    if start and not marked:
-        values = closing_lines.partition("\n")[0].split(";")
-        if len(values) == len(names) and values[0]:
-            marked = {name: value.strip() for name, value in zip(names, values, strict=True)}
-    if len(marked) == len(names) and '":' not in reply[start:]:
-        return marked
-    earlier = _labelled(names, reply[:start], own[:start]) if not marked else {}
-    return earlier | marked | _from_json(names, reply[start:] if marked else reply)
-
-
-def _from_json(names: tuple[str, ...], text: str) -> dict[str, str]:
-    values = {name: json_value(text, json_key(_spellings(name))) for name in names}
-    return {name: value.text for name, value in values.items() if value}
-
-
-def _labelled(names: tuple[str, ...], text: str, own: str) -> dict[str, str]:
-    labels = list(_label(names).finditer(own))
-    texts = {}
+def field_texts(names: tuple[str, ...], reply: str, last_line: str = "") -> dict[str, str]:
+    """Return the value given for each name after the last marker, as `name = value`, `name: value` or JSON."""
+    texts = {name: value for name, _, value in (part.partition(" = ") for part in last_line.split("; "))}
+    if texts.keys() == set(names):
+        return texts
+    own = own_words(reply)
+    start = max((statement.end for statement in statements(reply, own, TEXT_MARKERS)), default=0)
+    text, own, texts = reply[start:], own[start:], {}
+    if not _label(names).search(own):
+        text = own = set_off(reply) or ""
+    labels = [] if text.lstrip().startswith("{") else list(_label(names).finditer(own))
     for label, end in zip(labels, [*(label.start() for label in labels[1:]), len(text)], strict=False):
-        if value := _VALUE.match(text, label.end(), min(end, label.end() + 10 * WINDOW)):
-            texts[names[(label.lastindex or 1) - 1]] = value[0].strip().rstrip(";,|").strip()
-    return texts
+        name, value = names[(label.lastindex or 1) - 1], _VALUE.match(text, label.end(), end)
+        if value and not (start and name in texts):  # below the marked line, a name only explains
+            texts[name] = value[0].strip().rstrip(";,|").strip()
+    in_json = {name: json_value(reply[start:], json_key(_spellings(name))) for name in names if name not in texts}
+    return texts | {name: value.after for name, value in in_json.items() if value}
 
 
 def _spellings(name: str) -> str:

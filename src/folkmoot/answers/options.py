@@ -1,27 +1,21 @@
-"""Find the names of a question's options in a text."""
+"""Match a text to the names of a question's options. A name matches whole or not at all."""
 
-import re
+import unicodedata
 from functools import lru_cache
 from string import ascii_uppercase
-from typing import NamedTuple
 
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import plain
+from folkmoot.answers.wording import AND, plain
 from folkmoot.core import Form
 
-# Numbers keep their sign and point; C++ and C# differ from C; scripts without spaces go by the character.
-_TOKEN = pattern(r"(?<![\w)])-?\d+(?:[.,]\d+)*|[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+[+#]*|[^\w\s.,;:!?'\"(){}\[\]$\\/-]")
-_DENIED_BEFORE = pattern(
-    r"(?:\b(?:not|no|nor|neither|never|except|without|unlike|rather than|instead of|rule out|eliminate|exclude|nicht"
-    r"|pas)|n't(?: be)?|不是)(?: (?:an?|the|about|really|option|choice))* ?[(\"']?$",
-    re.IGNORECASE,
+# Numbers keep their sign and point; C++, C# and C- differ from C; scripts without spaces go by the character.
+_TOKEN = pattern(
+    r"(?<![\w)])-?\.?\d+(?:[.,/:-]\d+)*|[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+(?:[+#]+|-(?!\S))?"
+    r"|[^\w\s.。,;:!'\"(){}\[\]$\\/-]"
 )
-_DENIED_AFTER = pattern(
-    r"[)\"']?(?: (?:is|are|seems|looks|would be) (?:\w+ly |also )?"
-    r"(?:not|wrong|incorrect|false|tempting|out|ruled|too|a distractor)"
-    r"| (?:isn't|doesn't|does not|cannot|can't|fails)|(?::| -| =) (?:no|false)(?=[.,;\n]|$))\b",
-    re.IGNORECASE,
-)
+_RAISED = pattern(r"(?<=[0-9])[⁰¹²³⁴-⁹¼-¾⅐-⅞]")
+_SEPARATOR = pattern(rf"( ?[,;|\n] ?(?:{AND} )?| {AND} )")
+_MOST_PIECES = 8  # in one name, such as "Law, Crime, and Family Issues"
 
 
 def letter(index: int) -> str:
@@ -38,64 +32,44 @@ def answer_for(form: Form, index: int) -> str:
     return form.choices[index] if by_name(form) else letter(index)
 
 
-class Mention(NamedTuple):
-    """An option, and where a text names it."""
-
-    option: int
-    start: int
-    end: int
-
-    def denied(self, text: str) -> bool:
-        return bool(
-            _DENIED_BEFORE.search(text[max(0, self.start - 40) : self.start]) or _DENIED_AFTER.match(text, self.end)
-        )
-
-
 class Names:
     """Options by name. A search costs the same for five names as for five hundred."""
 
     def __init__(self, choices: tuple[str, ...]) -> None:
         self._exact = {name: index for index, name in reversed(list(enumerate(choices)))}
         self._loose: dict[tuple[str, ...], int | None] = {}
-        self._lengths: dict[str, set[int]] = {}
         for name, index in self._exact.items():
-            if words := _words(plain(name)):
+            if words := _words(name):
                 # Names that differ only in case or punctuation have to be written exactly.
                 self._loose[words] = None if words in self._loose else index
-                self._lengths.setdefault(words[0], set()).add(len(words))
         for words, option in list(self._loose.items()):
-            if len(words) > 1 and words[0] in ("a", "an", "the") and words[1:] not in self._loose:
-                self._loose[words[1:]] = option
-                self._lengths.setdefault(words[1], set()).add(len(words) - 1)
-
-    def exactly(self, text: str) -> int | None:
-        return self._exact.get(text)
+            if len(words) > 1 and words[0] in ("an", "the"):
+                self._loose.setdefault(words[1:], option)
 
     def find(self, text: str) -> int | None:
-        """Return the option that the whole text names, whatever its case and punctuation."""
+        """Return the option that the whole text names, whatever its case, punctuation and Unicode form."""
         text = text.strip()
         for spelling in (text, text.removesuffix(".").strip("\"'*`")):
             if spelling in self._exact:
                 return self._exact[spelling]
-        return self._loose.get(_words(plain(text)))
+        words = _words(text)
+        return self._loose.get(words, self._loose.get(words[1:]) if words[:1] == ("the",) else None)
 
-    def mentions(self, text: str) -> list[Mention]:
-        """Return the options that a text names. The longest name wins where one contains another."""
-        tokens = list(_TOKEN.finditer(text))
-        words = tuple(token[0].casefold() for token in tokens)
-        found, at = [], 0
-        while at < len(words):
-            for length in sorted(self._lengths.get(words[at], ()), reverse=True):
-                if at + length <= len(words) and (option := self._loose.get(words[at : at + length])) is not None:
-                    found.append(Mention(option, tokens[at].start(), tokens[at + length - 1].end()))
-                    at += length - 1
-                    break
-            at += 1
-        return found
+    def split(self, text: str) -> list[str]:
+        """Split a list into its entries. The longest name wins where one holds a separator itself."""
+        pieces, entries, at = _SEPARATOR.split(text), [], 0
+        while at < len(pieces):
+            runs = (pieces[at:end] for end in range(min(len(pieces), at + 2 * _MOST_PIECES - 1), at, -2))
+            run = next((run for run in runs if run[-1].strip() and self.find("".join(run)) is not None), [pieces[at]])
+            entries.append("".join(run).strip())
+            at += len(run) + 1
+        return [entry for entry in entries if entry]
 
 
+@lru_cache(maxsize=1024)
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(word.casefold() for word in _TOKEN.findall(text))
+    # Before they become plain digits, "2³" and "2½" are kept apart from 23 and 21/2.
+    return tuple(_TOKEN.findall(plain(unicodedata.normalize("NFKC", _RAISED.sub(r" \g<0>", text))).casefold()))
 
 
 @lru_cache(maxsize=256)

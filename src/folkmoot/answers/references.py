@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from folkmoot.answers.booleans import WORDS
-from folkmoot.answers.expressions import has_prose, tidy
+from folkmoot.answers.expressions import first_word, tidy
 from folkmoot.answers.fields import field_texts
 from folkmoot.answers.numbers import canonical, exact_number
 from folkmoot.answers.options import answer_for, by_name, letter, names
@@ -18,7 +18,6 @@ from folkmoot.core import Answer, AnswerType, Form, InputError
 
 _WORKED_SOLUTION = pattern(r"(?:\A|\s)#### *([^\n]{1,200})\Z")
 _LETTERED = pattern(r"(?:(?:option|choice|answer):? ?)?[(\[]?([a-z])(?:[)\].:]{1,2}(?: ?(.+))?| - (.+))?", re.I | re.S)
-_SEPARATOR = pattern(r"[,;|\n]")
 _SURELY_MATH = pattern(
     r"\\(?:[dt]?frac|sqrt|pi|boxed|text|left|begin|infty|circ|cdot|times|pm|cup|le|ge|sin|cos|log|ln)(?![a-z])"
     r"|[\w)]\^[-\w{(\\]|[√π]|^-?\d+_\{?\d+\}?$|^\$[^$]+\$$|sqrt\(|^-?\d*[a-z] ?[-+] ?\d+[a-z]?$"
@@ -65,7 +64,7 @@ def _kind(text: str) -> str:
         return "literal"
     if "\\boxed" in text:
         return "math"
-    if len(text) > 400 or has_prose(text):
+    if len(text) > 400 or first_word(text):
         return "words"
     return "math" if _SURELY_MATH.search(text) else "symbols"
 
@@ -139,24 +138,12 @@ def _option(form: Form, text: str) -> int | None:
 def _labels(form: Form, value: object, text: str) -> list[str] | None:
     if isinstance(value, list | tuple | set):
         parts = [_cell_text(part) for part in value]
-    elif names(form.choices).find(text) is not None:
-        parts = [text]
-    elif text.lower() in ("none", "[]", "-"):
+    elif text.lower() in ("none", "[]", "-") and names(form.choices).find(text) is None:
         return []
     else:
-        parts = [part.strip(" '\"[]") for part in _SEPARATOR.split(text)]
+        parts = [part.strip(" '\"[]") for part in names(form.choices).split(text)]
     options = {_option(form, part) for part in parts if part}
-    if None in options:
-        options = _names_with_separators(form, text)
     return None if None in options else [name for index, name in enumerate(form.choices) if index in options]
-
-
-def _names_with_separators(form: Form, text: str) -> set[int | None]:
-    """Read a list whose names hold commas themselves. Any word left over makes it unreadable."""
-    mentions = names(form.choices).mentions(text)
-    edges = [0, *(edge for mention in mentions for edge in (mention.start, mention.end)), len(text)]
-    between = " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return {None} if set(re.findall(r"\w+", between)) - {"and"} or not mentions else {m.option for m in mentions}
 
 
 def _misfit(form: Form, value: object) -> InputError:

@@ -3,14 +3,14 @@
 import re
 from collections import deque
 
+from folkmoot.answers.ballots import marks, read_ballot
 from folkmoot.answers.booleans import WORDS
-from folkmoot.answers.markers import json_key, json_value
+from folkmoot.answers.markers import Statement
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.voice import labelled_last_line, own_turn, without_quotes
-from folkmoot.answers.wording import bare, plain
+from folkmoot.answers.wording import CONTRAST, bare, plain
 
-_KEY = json_key("agrees?|agreed|agreement|stance|verdict")
-_TAG = pattern(r"(?i:\[ ?(dis)?agree ?\])|(?<![A-Za-z])(?<!NOT )(?<!not )(?<!n't )(?<!N'T )(DIS)?AGREE\b(?!\])")
+_TAG = r"(?<!or )(?<!/)(?=\[ ?(?:dis)?agree ?\](?! ?(?:/|or|and) ?\[))"
+_STANCE = marks("Stance", "agrees?|agreed|agreement|verdict", _TAG)
 _BOTH = pattern(r"\[?\b(?:dis)?agree\]? ?(?:/|n?or|and) ?\[?(?:dis)?agree\b\]?", re.IGNORECASE)
 _WORDING = pattern(
     r"(?P<idiom>(?:couldn't|could not|can't|cannot) agree more)"
@@ -26,31 +26,27 @@ _UNDECIDED = pattern(
     r"|\b(?:they|both|results|numbers|figures|sources|members|others)\b(?: \w+)? $",
     re.IGNORECASE,
 )
-_ONLY_IF = pattern(r" (?:only )?(?:if|once|when|in part|last round|earlier)\b|[^.!\n]{0,80}\?")
-_WITH_A_CRITIC = pattern(
-    r"(?: with [^.,\n]{1,30})? that (?:the|this) (?:draft|solution|answer) is (?:wrong|incorrect|flawed)\b"
-)
-_FORM_FIELD = pattern(r"\bagree[sd]? ?[:?] (yes|no|true|false)(?=[.,]|\s*$)", re.IGNORECASE | re.MULTILINE)
+_OF_SOMETHING_ELSE = pattern(r" (?:only )?(?:if|once|when|in part|last round|earlier|that|with Member)\b|[^.!\n]*\?")
 
 
 def read_stance(text: str) -> bool | None:
-    """Return the last tag of the member's own; with no tag, its last plain words of agreement or dissent."""
-    reply = own_turn(text)
-    if labelled_last_line(reply, "[") in ("AGREE]", "DISAGREE]"):
-        return reply.endswith("[AGREE]")
-    if value := json_value(reply, _KEY):
-        if word := WORDS.get(bare(value.text).lower()):
-            return word == "yes"
-        reply = value.text
-    own = _BOTH.sub("", plain(without_quotes(reply)))
-    own = _FORM_FIELD.sub(lambda field: "I agree" if WORDS.get(field[1].lower()) == "yes" else "I disagree", own)
-    if tags := deque(_TAG.finditer(own), 1):
-        return not any(tags[0].groups())
-    for match in reversed(deque(_WORDING.finditer(own), 40)):
-        clause = _CLAUSE_BREAK.split(own[max(0, match.start() - 80) : match.start()])[-1]
-        if match["idiom"]:
-            return True
-        if not _UNDECIDED.search(clause) and not _ONLY_IF.match(own, match.end()):
+    """Return the member's own `Stance:` line; failing that its last tag, or its last words of assent or dissent."""
+    return read_ballot(text, _STANCE, _stated, _in_words)
+
+
+def _stated(said: Statement) -> bool | None:
+    word = bare(said.after.strip().partition("\n")[0]).lower()
+    if word in WORDS and "agree" in said.marker.lower():
+        return WORDS[word] == "yes"
+    return _in_words(re.split(r"(?<=agree\])(?! ?(?:/|or) )", word)[0])
+
+
+def _in_words(text: str) -> bool | None:
+    text = _BOTH.sub("", plain(text))
+    for match in reversed(deque(_WORDING.finditer(text), 40)):
+        clause = _CLAUSE_BREAK.split(text[max(0, match.start() - 80) : match.start()])[-1]
+        if not _UNDECIDED.search(clause) and not _OF_SOMETHING_ELSE.match(text, match.end()):
             negated = bool(_NEGATION.search(clause + (match["german"] or "")))
-            return (bool(match["against"]) == negated) != bool(_WITH_A_CRITIC.match(own, match.end()))
+            agrees = bool(match["idiom"]) or bool(match["against"]) == negated
+            return None if agrees and CONTRAST.search(text, match.end()) else agrees
     return None

@@ -4,23 +4,22 @@ import ast
 import re
 import unicodedata
 import warnings
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from folkmoot.answers.markers import ANSWER_KEY, FINAL_LABEL, json_value, latest_first
+from folkmoot.answers.markers import ANSWER, FINAL, TEXT_MARKERS, Statement, json_key, statements
 from folkmoot.answers.numbers import exact_number
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.voice import before_next_question, is_quoted, without_quotes
+from folkmoot.answers.trust import EXPLANATION, json_statement, most_trusted
+from folkmoot.answers.voice import own_words, set_off
 from folkmoot.answers.wording import WINDOW, same_width, without_sign_off
 
 LONG_WORDS = 15
 LONG_CHARACTERS = 300
 
-_FINAL = pattern(rf"(?<![\"'`])(?:{FINAL_LABEL})", re.IGNORECASE | re.MULTILINE)
-_ANY_FINAL = pattern(r"final answer", re.IGNORECASE)
-_LAST_LINE_ANSWER = pattern(
-    r"[*# ]*(?:answer\**:\**|(?:(?:so|thus|therefore),? )?(?:the|my) (?:final |correct )?answer is:?) (.+)",
-    re.IGNORECASE,
-)
+_MARKS_TEXT = pattern(rf"{FINAL}|<answer>", re.IGNORECASE)
+_KEY = json_key(f"{FINAL}|{ANSWER}")
+_CITED_MARKER = pattern(rf"member \d[^\n]{{0,200}}\s{{0,4}}{FINAL}\W{{0,3}}:", re.IGNORECASE)
+_ANSWER_IS = pattern(r"(?i)[*# ]*(?:answer\**:\**|(?:so,? |th\w+, )?(?:the|my) (?:final |correct )?answer is:?) (.+)")
 _WRAPPED = pattern(
     r"\*\*(.+)\*\*|\*([^*]+)\*|\$([^$]+)\$|\\\((.+)\\\)|\\(?:boxed|text|textbf)\{(.+)\}|```\w*\n([^\n]+)\n```|`([^`]+)`"
 )
@@ -31,34 +30,35 @@ _CODE = pattern(
     r"\w\(|\w\[|\w_\w|[{}]|[=!<>]=|\w ?= ?\S|->|::|\\"
     r"|(?:^| )(?:--?[A-Za-z]|\.{0,2}/\w)|^\[.*\]$|^(?:def|class|import|SELECT) "
 )
-_ARTICLE = pattern(r"^(?:the|an?) (?=\S)")
+# A capital A may be a name: a blood group, a key, a grade.
+_ARTICLE = pattern(r"^(?:(?i:the|an)|a) +(?=\S)")
 _UNSPACED_SCRIPT = pattern(r"[\u0e00-\u0e7f\u3040-\u9fff]")
 
 
 def read_text(reply: str) -> str | None:
     """Return what follows the last marker of the member's own, a JSON reply's answer, or else the whole reply."""
-    shortened = before_next_question(reply)
-    own = without_quotes(shortened)
-    marker = next(latest_first(_FINAL, own), None)
-    value = json_value(reply, ANSWER_KEY)
-    if value and not is_quoted(reply, value.start) and _is_json_reply(reply, value.end, marker):
-        return _json_text(value.text, reply)
-    if marker is None:
-        if own != (whole := same_width(shortened)) and _FINAL.search(whole):
-            return None  # the only marked answer is another member's
-        last_line = _LAST_LINE_ANSWER.fullmatch(shortened.rpartition("\n")[2][:WINDOW])
-        return undecorated(last_line[1] if last_line and not is_long_text(last_line[1]) else reply)
-    answer = shortened[marker.end() :].strip()
-    if (not answer or len(answer.split(None, 8)) > 8 or "\n" in answer) and not _ANY_FINAL.search(
-        reply, len(shortened)
-    ):
-        answer = reply[marker.end() :]  # more than a few words may well hold questions of its own
-    if (quoted := _ANY_FINAL.search(answer)) and "Member" in answer[: quoted.start()]:
-        answer = answer[: max(0, answer.rfind("\n", 0, answer.rfind("Member", 0, quoted.start())))] or answer
-    if "\n" in reply[marker.end() :].partition(">")[0] and "\n" not in answer.strip():
-        answer = answer.strip().removeprefix("> ")  # set off as a block quote
-    answer = answer.partition("</answer>")[0].partition("</final_answer>")[0].strip()
-    if shortened.endswith("**", 0, marker.start()) and "**" not in marker[0]:
+    own = own_words(reply) if _MARKS_TEXT.search(reply) else ""
+    said = statements(reply, own, TEXT_MARKERS)
+    if in_json := json_statement(reply, _KEY, said):
+        return _json_text(in_json.after, reply)
+    if said:  # what follows the last marker is the answer, and so takes nothing back
+        last = min(reversed(said), key=lambda statement: statement.rank)
+        best = most_trusted(own[: last.end], said, partial(_marked_text, reply))
+        return best[0] if best else None
+    if own and (inside := set_off(reply)) and _MARKS_TEXT.match(line := inside.rpartition("\n")[2]):
+        return read_text(line)
+    last_line = _ANSWER_IS.fullmatch(reply.rpartition("\n")[2][:WINDOW])
+    answer = last_line[1] if last_line and not is_long_text(last_line[1]) else reply
+    return None if own and _CITED_MARKER.search(reply) else undecorated(answer)
+
+
+def _marked_text(reply: str, statement: Statement) -> str | None:
+    answer = re.split("</(?:final_)?answer>", reply[statement.end :])[0]
+    line, _, below = (part.strip() for part in answer.strip().partition("\n"))
+    is_remark = EXPLANATION.match(below) or _MARKS_TEXT.search(below.partition("\n")[0])
+    if not below or (is_remark and not is_long_text(line) and not line.endswith(":") and "```" not in line):
+        answer = line.removeprefix("> ") if answer.lstrip(" *").startswith("\n") else line
+    if reply[max(0, statement.start - 2) : statement.end].count("**") % 2:
         answer = answer.replace("**", "", 1)  # the bold opened before the marker
     return undecorated(answer)
 
@@ -70,13 +70,6 @@ def _json_text(value: str, reply: str) -> str | None:
     if value != value.strip() and "\n" not in value:
         return repr(value)  # only quotes keep its outer spaces
     return None if value == "null" else value.strip() or None
-
-
-def _is_json_reply(reply: str, value_end: int, marker: re.Match[str] | None) -> bool:
-    """Tell a JSON reply, whose reasoning may hold a marker, from a marked answer that holds JSON."""
-    return marker is None or (
-        marker.start() < value_end and "{" in reply[: marker.start()] and '":' in reply[: marker.start()]
-    )
 
 
 def undecorated(answer: str) -> str | None:
@@ -118,7 +111,7 @@ def _same_but_for_spelling(a: str, b: str) -> bool:
         return True
     if _is_code(a) or _is_code(b):
         return a.strip("`").removesuffix(".") == b.strip("`").removesuffix(".")
-    return _prose(a) == _prose(b)
+    return _prose(a) == _prose(b) or _prose(_ARTICLE.sub("", a)) == _prose(_ARTICLE.sub("", b))
 
 
 def _amount(text: str) -> str | None:
@@ -162,6 +155,6 @@ def _prose(text: str) -> list[str]:
     text = same_width(unicodedata.normalize("NFC", text))
     parts = _VERBATIM.split(text[:-1] if text[1:].endswith((".", "。")) else text)
     parts[::2] = [" ".join(part.casefold().split()) for part in parts[::2]]
-    parts[0] = _ARTICLE.sub("", re.sub(r"^\((\w)\)$", r"\1", parts[0]))
+    parts[0] = re.sub(r"^\((\w)\)$", r"\1", parts[0])
     parts[::2] = [re.sub(r"(?<!\d) | (?!\d)", "", part) for part in parts[::2]]
     return parts

@@ -8,8 +8,9 @@ from folkmoot.answers.patterns import pattern
 WINDOW = 2000
 
 _LOOK_ALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−–‘’“”\u00a0\u202f\u2009\u3000【】「」、⁄", '--\'\'""    []"",/'
+    "−–‐‑‒﹣‘’ʼ“”„«»\u00a0\u202f\u2009\u3000【】「」、⁄٫٬،", '------\'\'\'"""""    []"",/.,,'
 )
+_INVISIBLE = pattern("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]")
 _MARKUP = pattern("[*_`<]")
 _EMPHASIS = pattern(r"(?<![\w)])\*\*|\*\*(?![\w(])|(?<=:)\*\*|(?<!\w)__|__(?!\w)|`|</?(?:b|i|em|strong|u)>")
 _ITALICS = pattern(r"(?<![\w*)])([*_])(?=\S)([^*_\n]{1,80})(?<=\S)\1(?![\w*])")
@@ -26,6 +27,9 @@ HEDGES = (
     r"(?:(?:therefore|thus|then|indeed|clearly|definitely|certainly|probably|most likely|likely|still|now|actually"
     r"|simply|just|also|exactly|approximately|approx\.|about|around|roughly|nearly|i think|i believe)[ ,]+){0,3}"
 )
+OR = r"(?:or|oder|ou|o|或者?|还是|または|или)"
+AND = r"(?:and|und|et|y|e|和|и|&)"
+BECAUSE = r"(?:because|since|as|given|which|weil|denn|porque|pois|car|parce|perché|потому|因为)"
 REFUSAL = pattern(
     r"\b(?:(?:can ?not|can't|could not|couldn't|unable to|impossible to|not possible to|no way (?:to|of)|won't)"
     r" (?:be |really |reliably )?(?:say|tell|know|help|answer|determin|decid|choos|pick|work|solv|comput|calculat"
@@ -36,12 +40,18 @@ REFUSAL = pattern(
     r"|ne (?:peux|sais) pas)|无法|不知道|不确定",
     re.IGNORECASE,
 )
-OR = r"(?:or|oder|ou|o|或者?|还是|または|или)"
-AND = r"(?:and|und|et|y|e|和|и|&)"
+# A sentence with one of these words may name a value without choosing it.
+DOUBT = pattern(
+    r"\b(?:not|no|nor|neither|never|cannot|except|unlike|wrong|incorrect|false|tempting|rule[sd]? out|eliminat\w+"
+    r"|if|unless|whether|either|might|unknown|unclear|sorry|nicht|kein\w*|pas|não|не)\b|n't|不|\?$",
+    re.IGNORECASE,
+)
+CONTRAST = pattern(r"\b(?:but|however|though|although)\b", re.IGNORECASE)
+CONCLUDES = pattern(r"^(?:so|i get|that (?:makes|gives|leaves)|donc)\b|\b(?:thus|hence|therefore)\b|所以|因此", re.I)
 
 
 class Unclear(Exception):
-    """A reply commits to something that is no single valid answer, so nothing earlier may stand in for it."""
+    """A reply commits to something that is no single valid answer, so nothing else may stand in for it."""
 
 
 def same_width(text: str) -> str:
@@ -50,8 +60,9 @@ def same_width(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Drop Markdown emphasis and look-alike characters."""
-    text = same_width(text)
+    """Drop Markdown emphasis, and characters that are invisible or only look like others."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", same_width(text))
     return _ITALICS.sub(r"\2", _EMPHASIS.sub("", text)) if _MARKUP.search(text) else text
 
 
@@ -75,13 +86,3 @@ def without_asides(text: str) -> str:
 
 def without_sign_off(text: str) -> str:
     return _SIGN_OFF.sub("", text).strip()
-
-
-def broken_off(text: str) -> bool:
-    """Say whether a long reply stops in the middle of a sentence, as it does at the output cap."""
-    return len(text) > 300 and not re.search(r"[.!。)\]*\"$]\s*\Z|(?:\n|\. )[^\n]{0,3}[A-Z\d]\Z", text[-20:])
-
-
-def closing(text: str) -> str:
-    """Return the end of a reply, never from the middle of a word or number."""
-    return text if len(text) <= WINDOW else "".join(text[-WINDOW:].split(None, 1)[1:])

@@ -1,0 +1,131 @@
+"""Choose which of a reply's statements to trust, for answers and ballots alike.
+
+1. The member's own last line in the form that was asked for.
+2. Its JSON, or a line under another heading.
+3. A phrase such as "the answer is", or a box.
+4. With none of these, a value that stands alone, or that the closing sentence comes to.
+
+Whatever is unreadable at its rank, or in doubt, is Unclear: a wrong reading costs more than a repair request.
+"""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from folkmoot.answers.markers import ENDS_LABEL, OPENS, Rank, Statement, json_value, statements
+from folkmoot.answers.patterns import pattern
+from folkmoot.answers.voice import is_cited, own_words, set_off
+from folkmoot.answers.wording import REFUSAL, WINDOW, Unclear, first_sentence
+
+T = TypeVar("T")
+Stated = Callable[[Statement], T | None]
+
+_REASONS = "explanation|reason(?:ing)?|rationale|justification|critique|feedback|comments?|notes?"
+EXPLANATION = pattern(rf"{OPENS}(?:{_REASONS}){ENDS_LABEL}", re.IGNORECASE | re.MULTILINE)
+_SECOND_THOUGHTS = (
+    r"(?:wait|actually|sorry|oops|hmm+|hold on|on (?:a )?(?:second|closer|reflection|re\w+ing)|correction|edit(?=:)"
+    r"|re-?(?:check|comput|calculat|read|consider)\w*|(?:scratch|strike) that|looking again|let me (?:re|correct)\w*"
+    r"|i (?:was wrong|made an? (?:mistake|error)|mis\w+|forgot|meant|take that back)|that(?:'s| is| was) wrong"
+    r"|warte|moment|espera|attendez|等等|不对)(?![a-z])"
+)
+_RETRACTS = pattern(rf"{OPENS}(?:(?:but|no|oh|ah),? )?{_SECOND_THOUGHTS}", re.IGNORECASE | re.MULTILINE)
+_RECONSIDERS = pattern(rf"(?<![a-z]){_SECOND_THOUGHTS}", re.IGNORECASE)
+_ANOTHER_TURN = pattern(
+    r"^[#* ]{0,6}(?:(?:Q|Question|Problem|User|Human|Frage|Pregunta|问题)(?: ?\d{1,3})?\*{0,2} ?:|\[Question\]"
+    r"|…+\n(?:[^\n]+\n){0,20}[^\n]*\Z)",  # or a paragraph under another member's name
+    re.MULTILINE,
+)
+# After worked examples, a model may make up the next one, or list the answers to them all.
+_RUNS_ON = pattern(
+    r"\n(?:(?:Q|Question):(?:[^\n]*\n){1,12}?\(?A[.)] |The following are multiple|(?:Now|Finally|Next),? [^\n]{0,60}?"
+    r"(?:(?:all|other|next|previous|above) (?:of )?(?:the |these )?(?:\w+ )?(?:answers|questions?)\b|答案))"
+)
+
+
+def read_reply(
+    reply: str, marks: re.Pattern[str], key: re.Pattern[str], stated: Stated[T], unmarked: Callable[[str], T | None]
+) -> T | None:
+    """Read the statement that is most trusted. With none, read the member's own prose, or else a closing block."""
+    if (runs_on := _RUNS_ON.search(reply)) and "Final answer:" not in reply:
+        reply = reply[: runs_on.start()].rstrip()
+    if reply.startswith(("{", "```json")) and reply.endswith(("}", "```")) and (value := json_value(reply, key)):
+        return stated(value)
+    own = own_words(reply)
+    said = [statement for statement in statements(reply, own, marks) if statement.after]
+    if in_json := json_statement(reply, key, said):
+        return stated(in_json)
+    if best := most_trusted(own, said, stated):
+        found, statement = best
+        if statement.rank <= Rank.SUMMARY or statement.heading or "\\" in statement.marker:
+            return found
+        rest = _own_view(own, statement).lstrip(" *\n")  # which may come to another value, with no marker
+        return found if unmarked(_edges(rest[len(first_sentence(rest[:WINDOW])) :])) in (None, found) else None
+    prose = unmarked(_edges(reply if reply.startswith("{") else own))
+    if prose is None and (inside := set_off(reply)) and not set_off(inside):
+        return read_reply(inside, marks, key, stated, unmarked)
+    return prose
+
+
+def _edges(text: str) -> str:
+    """Leave out the middle of a long text, with the words that the cuts fall in."""
+    return text if len(text) <= 2 * WINDOW else re.sub(r"\S{0,40}\0\S*", " … ", f"{text[:WINDOW]}\0{text[-WINDOW:]}")
+
+
+def json_statement(reply: str, key: re.Pattern[str], said: list[Statement]) -> Statement | None:
+    """Return a key's value, if the JSON is the member's own and no labelled line outside it outranks it."""
+    if (value := json_value(reply, key)) is None:
+        return None
+    opening, end = reply.find("{", 0, value.start), max(value.end, reply.rfind("}"))
+    outside = (s for s in said if s.start > end or (s.start < opening and (s.rank != Rank.LABELLED or s.heading)))
+    return None if any(s.rank != Rank.PHRASE for s in outside) or is_cited(reply, opening) else value
+
+
+def most_trusted(own: str, said: list[Statement], stated: Stated[T]) -> tuple[T, Statement] | None:
+    """Return the last statement of the highest rank with its value, unless the member goes on to take it back."""
+    for rank in Rank:
+        peers = [statement for statement in said if statement.rank == rank]
+        if best := (_last_phrase if rank == Rank.PHRASE else _agreed)(peers, stated):
+            break
+        if peers and (rank < Rank.LABELLED or (rank == Rank.LABELLED and peers[-1].heading)):
+            raise Unclear
+        said = [statement for statement in said if not peers or statement > peers[-1]]  # "Answer:" may open the working
+    if best is None:
+        return None
+    value, statement = best
+    for earlier in [peer for peer in peers if peer < statement][-1:]:
+        between = own[earlier.end : statement.start]
+        if _ANOTHER_TURN.search(between) and not _RECONSIDERS.search(between) and stated(earlier) not in (None, value):
+            raise Unclear  # it may have made up the next question, and answered that
+    view = _own_view(own, statement)
+    later = [other for other in said if statement.end <= other.start < statement.end + len(view)]
+    if retraction := _RETRACTS.search(view, 1):
+        if mended := most_trusted(own, [s for s in later if s.end > statement.end + retraction.start()], stated):
+            return mended
+        raise Unclear
+    if rank != Rank.ASKED and any(stated(other) not in (None, value) for other in later if other.rank > rank):
+        raise Unclear
+    return best
+
+
+def _agreed(peers: list[Statement], stated: Stated[T]) -> tuple[T, Statement] | None:
+    """A later answer replaces an earlier one. Scores and verdicts may each be of something else, so must agree."""
+    rivals = [peer for peer in peers if not peer.heading][-1:] + [peer for peer in peers if peer.heading]
+    values = [(value, rival) for rival in sorted(rivals) if (value := stated(rival)) is not None]
+    if any(value != values[0][0] for value, _ in values):
+        raise Unclear
+    return values[-1] if values else None
+
+
+def _last_phrase(phrases: list[Statement], stated: Stated[T]) -> tuple[T, Statement] | None:
+    for phrase in reversed(phrases):
+        if (value := stated(phrase)) is not None:
+            return value, phrase
+        if REFUSAL.search(first_sentence(phrase.after[:200])):
+            raise Unclear
+    return None
+
+
+def _own_view(own: str, statement: Statement) -> str:
+    """Return what follows a statement, up to its reasons. Those speak of the matter, and change nothing."""
+    reasons = EXPLANATION.search(own, statement.end, statement.end + WINDOW)
+    return own[statement.end : reasons.start() if reasons else None]
