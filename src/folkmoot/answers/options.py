@@ -15,7 +15,6 @@ _TOKEN = pattern(
 )
 _RAISED = pattern(r"(?<=[0-9])[⁰¹²³⁴-⁹¼-¾⅐-⅞]")
 _SEPARATOR = pattern(rf"( ?[,;|\n] ?(?:{AND} )?| {AND} )")
-_MOST_PIECES = 8  # in one name, such as "Law, Crime, and Family Issues"
 
 
 def letter(index: int) -> str:
@@ -37,6 +36,7 @@ class Names:
 
     def __init__(self, choices: tuple[str, ...]) -> None:
         self._exact = {name: index for index, name in reversed(list(enumerate(choices)))}
+        self._most_pieces = max((len(_SEPARATOR.split(name)) for name in choices), default=1)
         self._loose: dict[tuple[str, ...], int | None] = {}
         for name, index in self._exact.items():
             if words := _words(name):
@@ -59,7 +59,7 @@ class Names:
         """Split a list into its entries. The longest name wins where one holds a separator itself."""
         pieces, entries, at = _SEPARATOR.split(text), [], 0
         while at < len(pieces):
-            runs = (pieces[at:end] for end in range(min(len(pieces), at + 2 * _MOST_PIECES - 1), at, -2))
+            runs = (pieces[at:end] for end in range(min(len(pieces), at + self._most_pieces), at, -2))
             run = next((run for run in runs if run[-1].strip() and self.find("".join(run)) is not None), [pieces[at]])
             entries.append("".join(run).strip())
             at += len(run) + 1

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import msgspec
 
 from folkmoot.core import ModelError, Token
 from folkmoot.core.text import all_well_formed
+from folkmoot.models.delays import note_thinking
 from folkmoot.models.faults import Complaint
 
 if TYPE_CHECKING:
@@ -38,12 +40,14 @@ class Reply:
         self.usage: dict[str, Any] = {}
         self.finish: str | None = None
         self.refusal = ""
+        self.heard_at = 0.0  # when bytes last came, on the monotonic clock
 
     async def read(self, response: "ClientResponse") -> None:
         """Read a response to its end. Raise Complaint or ModelError unless it is a finished reply."""
         streamed = response.status == 200 and "event-stream" in response.headers.get("Content-Type", "")
         body, size = bytearray(), 0
         while chunk := await response.content.readany():
+            self.heard_at = time.monotonic()
             size += len(chunk)
             if size > MAX_REPLY_BYTES:
                 raise ModelError(f"The reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.", "refused", billed=True)
@@ -126,6 +130,8 @@ class Reply:
         self.finish = choice.get("finish_reason") or self.finish
         message = choice.get("delta") or choice.get("message") or {}
         self.refusal += message.get("refusal") or ""
+        if message.get("reasoning_content") or message.get("reasoning"):
+            note_thinking()
         if logprobs := choice.get("logprobs"):
             self.tokens += msgspec.convert(_tokens(logprobs), list[Token])
         for call in message.get("tool_calls") or ():
