@@ -21,7 +21,7 @@ from folkmoot.testing import Scripted
 LETTERS = "ABCDEFGHIJ"
 MEMBERS = (3, 4, 5, 7, 9)
 ACCURACIES = ((0.55, 0.55), (0.7, 0.7), (0.85, 0.85), (0.95, 0.95), (0.55, 0.7), (0.65, 0.85), (0.55, 0.95))
-GOALS = ("cheap", "best", 1.0)  # a dollar a question is enough for everyone
+GOALS = ("cheap", "best")  # a goal in dollars is `best` wherever that is affordable
 MOST_LOSS, MOST_CALIBRATION_ERROR = 0.01, 0.08
 
 
@@ -75,7 +75,7 @@ def calibration_error(confidence, right):
     return np.abs(np.bincount(bins, right - confidence)).sum() / len(right)
 
 
-def measure(crowd, questions=300, new=400, goals=GOALS):
+def measure(crowd, questions=300, new=200, goals=GOALS):
     """Fit on so many questions, and score each goal on new ones."""
     fitted, cases = crowd.panel().fit(crowd.questions(range(questions))), range(questions, questions + new)
     vote, scores = crowd.run(crowd.panel("vote"), cases)[0].mean(), {}
@@ -108,7 +108,7 @@ def sweep(choices, questions, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--questions", type=int, default=300, help="how many to fit on, up to 1,600")
+    parser.add_argument("--questions", type=int, default=300, help="how many to fit on, up to 1,800")
     parser.add_argument("--choices", type=int, nargs="+", default=(2, 3, 4, 10))
     options = parser.parse_args()
     print("| choices | goal | points against the vote | worst | calibration error | worst | calls |")

@@ -19,7 +19,7 @@ Crowd, measure, calibration_error = benchmark["Crowd"], benchmark["measure"], be
     [(2, [0.7] * 7), (2, [0.7] * 3), (2, [0.95] * 4), (2, [0.55] * 9), (4, [0.55, 0.75, 0.95]), (10, [0.6] * 5)],
 )
 def test_it_is_as_good_as_a_vote_and_as_sure_as_it_should_be(choices, accuracies):
-    for score in measure(Crowd(choices, accuracies, seed=1), new=150, goals=("cheap", "best")).values():
+    for score in measure(Crowd(choices, accuracies, seed=1), new=150, goals=("cheap", "best", 1.0)).values():
         assert score.gain > -0.01 and score.calibration_error < 0.08
 
 
