@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import folkmoot as fm
+from folkmoot.engine import watch
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,8 +17,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", ["library.md", "models.md"])
-def test_examples_print_what_they_say(page, capsys):
-    (example,) = blocks(page, "python")
+def test_examples_print_what_they_say(page, capsys, monkeypatch):
+    monkeypatch.setattr(watch, "SILENT_SECONDS", 0.1)
+    example = "\n".join(blocks(page, "python"))
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", example)
 

@@ -97,6 +97,7 @@ def test_every_question_is_answered_or_marked_within_the_budget(tmp_path, monkey
         kept, kills = {}, 0
         for lifetime in [*(dice.randint(1, dice.choice((10, QUESTIONS // 2))) for _ in range(KILLS)), 0, 0]:
             provider.calls_to_live = lifetime
+            out.unlink(missing_ok=True)  # or a start in which a question fails would leave an earlier one's rows
             with start(*command, "--budget", budget) as provider.client:
                 assert "Traceback" not in provider.client.stderr.read()
             kills += provider.client.returncode == -signal.SIGKILL

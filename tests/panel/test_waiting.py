@@ -123,6 +123,17 @@ def test_a_server_that_is_loading_is_said_to_be():
     assert list(verdict.failures) == ["c"]
 
 
+def test_a_model_that_streams_its_reasoning_is_said_to_think():
+    async def thoughts():
+        while True:
+            yield b'data: {"choices": [{"delta": {"reasoning_content": "Hm. "}}]}\n\n'
+            await asyncio.sleep(0.01)
+
+    with StandIn(reply=lambda *_: web.Response(body=thoughts(), content_type="text/event-stream")) as server:
+        verdict = ask([*sure("a", "b"), server.spec("c")], leaving_out("c", lambda event: "thinking for" in event.text))
+    assert list(verdict.failures) == ["c"]
+
+
 def test_a_paid_call_that_is_dropped_counts_against_the_budget(tmp_path):
     async def spent(server):
         members = [*sure("a", "b"), fm.Member(server.spec("c"), price=(0, 100), params={"max_tokens": 1000})]

@@ -10,8 +10,6 @@ from folkmoot.core import Completion, Model, ModelError, Request
 from folkmoot.models.rotation import Rotation
 from folkmoot.models.wire import WireModel
 
-__all__ = ["Replicas", "Rotation"]
-
 
 class Replicas(Model):
     """Servers that hold the same model under one identity. Each has its own concurrency and pace."""
