@@ -152,7 +152,7 @@ def test_a_method_is_offered_only_where_it_can_run(page, serve, standin):
     expect(option).to_be_enabled()
     expect(page.locator("#method option[value=review]")).to_be_disabled()
     page.get_by_role("checkbox", name="c").uncheck()
-    expect(page.locator("#method option:checked")).to_have_text("trio (not with these members)")
+    expect(page.locator("#method option:checked")).to_have_text("trio (cannot run as set)")
     page.get_by_role("combobox", name="Method").select_option("vote")
     expect(page.locator("#method option[value=trio]")).to_have_count(0)
     assert standin.stats["calls"] == 0
@@ -187,8 +187,9 @@ def test_the_heading_counts_those_who_were_asked(page, serve, standin, method, t
 
 
 def test_history_marks_a_partial_verdict(page, serve, standin):
-    standin.reply, standin.delay = lambda *_: "Final answer: 42", {"b": 60, "c": 60}
-    page.goto(serve(deadline=2).url)
+    standin.reply = lambda model, _: f"{'So. ' * 80}\nFinal answer: {41 if model == 'c' else 42}"
+    members = [fm.Member(standin.spec(name), price=(0, 1000), params={"max_tokens": 100}) for name in "abc"]
+    page.goto(serve(members, budget=0.32).url)  # enough for round 0 only
     ask(page, "Well?")
     expect(page.locator("#history small span")).to_have_text("partial: 42")
 

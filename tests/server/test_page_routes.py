@@ -1,6 +1,8 @@
 """The routes behind the web page, over real sockets."""
 
+import itertools
 import json
+import random
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
@@ -137,6 +139,39 @@ def test_search_takes_words_as_text_in_any_order_and_case(serve, standin, monkey
     assert send(served, f"/page/history?search={'x' * 201}")[0] == 400
     monkeypatch.setattr(discussions, "MOST_LISTED", 2)
     assert titles(served, "") == asked[:0:-1] and get(served, "/page/history")["more"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_thread_is_carried_whole_and_found_again_in_the_store(serve, standin, seed):
+    """Two threads with the same opening grow side by side. Questions fail, repeat, and are asked again."""
+    dice, served, numbers = random.Random(seed), serve("a"), itertools.count()
+    threads, texts = ([], []), {}
+
+    def ask(thread, fails=False, **form):
+        reply = f"Final answer: R{next(numbers)}."
+        standin.reply = lambda *_: web.Response(status=400) if fails else reply
+        id = start(served, thread=[{"id": id} for id in thread], **form)
+        events(served, id)
+        if "text" in form:
+            sent = str(standin.requests[-1].body)
+            assert all(said in sent for earlier in thread for said in texts[earlier])
+        texts[id] = [form.get("text") or texts[form["again"]][0], *([] if fails else [reply])]
+        thread.append(id)
+
+    for thread in threads:
+        ask(thread, text="Hello.")
+    for n in range(16):
+        thread = dice.choice(threads)
+        if dice.random() < 0.3:
+            ask(thread, again=dice.choice(thread))
+        else:
+            ask(thread, fails=dice.random() < 0.3, text=dice.choice(["Go on.", f"Q{n}."]))
+    for thread in threads:
+        ask(thread, text="Sum up.")
+    served.stop()
+    served = serve("a")
+    for thread in threads:
+        assert all(get(served, f"/page/discussions/{id}/thread")["ids"] == thread for id in thread)
 
 
 def test_an_unfinished_run_shows_how_far_it_got(serve, standin):

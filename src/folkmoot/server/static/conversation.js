@@ -66,7 +66,7 @@ export class Conversation extends EventTarget {
       const whole = shown.length > 1 ? [...shown, ...ids.slice(ids.indexOf(shown.at(-1)) + 1)] : ids;
       if (this.turns === before && whole.length > shown.length) this.#show(whole);
     } catch (error) {
-      if (this.turns !== before || !error.status) return; // each turn says that the server cannot be reached
+      if (this.turns !== before) return;
       this.element.prepend(problem(`The rest of this thread could not be loaded. ${error.message}`));
     }
   }

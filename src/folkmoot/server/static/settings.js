@@ -111,7 +111,7 @@ function drawMethods(answerType) {
 
 function needs({ answer_types }) {
   const kinds = new Intl.ListFormat("en", { type: "disjunction" }).format(answer_types.map(nameOfKind));
-  return kinds ? `needs ${kinds}` : "not with these members";
+  return kinds ? `needs ${kinds}` : "cannot run as set";
 }
 
 function update() {
