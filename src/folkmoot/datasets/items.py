@@ -127,7 +127,7 @@ class ItemMaker:
 
     def _listed(self, cell: Any) -> list[Any] | None:
         """A list of numbers may be the answer itself, and a list of labels may all apply."""
-        if self.form.answer_type == "labels":
+        if self.form.answer_type == "labels" or type(cell) in (int, float):
             return None
         if isinstance(cell, str):
             if not (self._writes_lists and _is_written_list(cell)):

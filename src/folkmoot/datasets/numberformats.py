@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     r"|(?P<date>y+|m+|d+|h+|s+|AM/PM|A/P)|(?P<exponent>E[+-])|(?P<digit>[0#?])|(?P<mark>[.,%/@;])|(?P<text>.)",
     re.IGNORECASE | re.DOTALL,
 )
+_THOUSANDS = re.compile(r"\B(?=(?:\d{3})+$)")
 _LITERALS = ("quoted", "escaped", "currency", "text")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "<>": operator.ne}
 _UNSET = {"0": "0", "#": "", "?": " "}  # what a digit's place shows when the number does not reach it
@@ -179,21 +180,17 @@ def _places(tokens: list[_Token]) -> int:
 
 def _whole_number(tokens: list[_Token], number: str, grouped: bool = False) -> str:
     """Put digits into their places from the right. The first place takes all that are left."""
-    digits, first, written = list(number.lstrip("0")), 0, 0
-    parts: list[str] = []
-    for kind, text in reversed(tokens):
-        if kind == "digit":
-            text, first = digits.pop() if digits else _UNSET[text], len(parts)
-            if grouped and text.isdigit():
-                text, written = _grouped(text, written), written + 1
-        parts.append(text)
-    rest = [_grouped(digit, written + n) if grouped else digit for n, digit in enumerate(reversed(digits))]
-    at = first + 1 if _places(tokens) else 0
-    return "".join(reversed([*parts[:at], *rest, *parts[at:]]))
-
-
-def _grouped(digit: str, to_its_right: int) -> str:
-    return f"{digit}," if to_its_right and to_its_right % 3 == 0 else digit
+    digits, parts = number.lstrip("0"), [text for _, text in tokens]
+    places = [index for index, (kind, _) in enumerate(tokens) if kind == "digit"]
+    if not places:
+        return "".join(parts) + digits
+    if grouped:
+        digits = digits.zfill(parts.count("0"))
+        return "".join([*parts[: places[0]], _THOUSANDS.sub(",", digits), *parts[places[-1] + 1 :]])
+    for index in reversed(places):
+        parts[index], digits = digits[-1:] or _UNSET[parts[index]], digits[:-1]
+    parts[places[0]] = digits + parts[places[0]]
+    return "".join(parts)
 
 
 def _date_part(code: str, moment: datetime, twelve_hours: bool) -> str:

@@ -9,7 +9,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import IO, Any, NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, parse
 from zipfile import ZipFile
@@ -76,6 +76,7 @@ class Workbook:
         self._zero_is_unsaved = _is_set(book, "calcPr", "fullCalcOnLoad")
         parts = dict(related.values())
         self._formats = _formats(self._tree(parts["styles"])) if parts.get("styles", "") in self._names else {}
+        self._number = lru_cache(4096)(self._read_number)  # dates and prices repeat
         self._strings: list[str] = []
         if parts.get("sharedStrings", "") in self._names:
             with self._open(parts["sharedStrings"]) as file:
@@ -123,11 +124,9 @@ class Workbook:
         for cell in row:
             address = cell.get("r")
             column = _column(address.rstrip(_DIGITS)) if address else column + 1
-            if not len(cell):
-                continue
-            saved, formula = cell.findtext(value_tag), cell.findtext(formula_tag)
+            saved = cell.findtext(value_tag)
             value = self._value(cell, saved)
-            if formula is not None:
+            if (formula := cell.findtext(formula_tag)) is not None:
                 if value is None and (saved is None or cell.get("t") != "str"):
                     value = Formula(f"={formula}")
                 elif self._zero_is_unsaved and saved == "0" and cell.get("t") != "str":
@@ -163,7 +162,7 @@ class Workbook:
             text = _unescaped(saved)
         return (shown.show_text(text) if shown and text else text) or None
 
-    def _number(self, saved: str, shown: NumberFormat | None) -> Any:
+    def _read_number(self, saved: str, shown: NumberFormat | None) -> Any:
         number = int(saved) if saved.lstrip("-").isdecimal() else float(saved)
         if isinstance(number, float):
             if not math.isfinite(number):
