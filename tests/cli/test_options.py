@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 from command import members, read_rows, sums
 
 
@@ -88,3 +89,12 @@ def test_a_judge_takes_only_the_fields_that_name_it(cli, standin):
 def test_what_cannot_be_obeyed_is_refused(cli, standin, line, cause):
     done = cli(*line.split())
     assert (done.status, standin.stats["calls"]) == (2, 0) and cause in done.err.splitlines()[-1]
+
+
+def test_the_same_command_resumes_with_a_review_file(cli, standin):
+    job = ["run", "q.jsonl", "--panel", "mine", "--out", "o.jsonl", "--review", "r.jsonl"]
+    standin.reply = lambda _, body: web.json_response({}, status=400) if "What is 1" in str(body) else None
+    assert cli(*job).status == 1
+    standin.reply = lambda *_: None
+    assert cli(*job).status == 0
+    assert [len(read_rows(path)) for path in sorted(Path().glob("[or]*"))] == [2, 2]

@@ -137,6 +137,11 @@ def test_a_series_of_columns_gives_the_choices(prefix):
     assert (item.question.choices, item.reference) == (("x", "y"), "B")
 
 
+def test_a_shown_column_that_is_always_empty_is_mentioned(caplog):
+    items([{"subject": "Hi", "body": ""}, {"subject": "Hello"}], question="{subject} {body}")
+    assert "'body' is empty in every row" in caplog.text
+
+
 def test_an_unknown_series_is_mentioned(caplog):
     items([{"question": "?", "pick_a": "x", "pick_b": "y"}])
     assert "--column choices=pick_a,pick_b" in caplog.text

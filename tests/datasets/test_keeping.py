@@ -9,6 +9,7 @@ import pytest
 
 import folkmoot as fm
 from folkmoot.core import ModelError, StorageError
+from folkmoot.core.files import written_whole
 from folkmoot.testing import Scripted
 
 QUESTIONS = [f"What is {n} + 1?" for n in range(6)]
@@ -116,6 +117,13 @@ def test_an_edited_panel_is_kept(folder):
     path.write_text(edited := path.read_text() + "# mine\n")
     fm.Panel(["ollama/b"]).save(path)
     assert (folder / "p.kept-1.toml").read_text() == edited
+
+
+def test_rows_do_not_replace_another_kind_of_file_that_we_wrote(folder):
+    with written_whole(out := folder / "panel.json") as file:
+        file.write(b"{}")
+    run(out)
+    assert (folder / "panel.kept-1.json").read_text() == "{}"
 
 
 def test_a_failed_experiment_leaves_the_answers_alone(folder):

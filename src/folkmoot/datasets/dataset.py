@@ -2,6 +2,7 @@
 
 import hashlib
 import heapq
+import logging
 import os
 import sys
 from array import array
@@ -13,7 +14,7 @@ from typing import Any
 
 from folkmoot.core import Form, InputError, Item, Question
 from folkmoot.datasets import hub
-from folkmoot.datasets.cells import brief, id_text, to_json
+from folkmoot.datasets.cells import brief, id_text, is_blank, to_json
 from folkmoot.datasets.files import MAX_COLUMNS, extension
 from folkmoot.datasets.items import ItemMaker, Parts, declared_form
 from folkmoot.datasets.layout import Layout
@@ -23,6 +24,9 @@ from folkmoot.datasets.nested import find_paths
 from folkmoot.datasets.roles import assign_roles, header_recogniser, typed_names
 from folkmoot.datasets.spool import Spool
 from folkmoot.datasets.tables import Record, Row, Table, read_table
+from folkmoot.datasets.template import Template
+
+log = logging.getLogger("folkmoot")
 
 # A trial on a file's first rows reads this far, so that it asks just as the full run will and its calls are reused.
 _STUDIED_ROWS = 10_000
@@ -52,6 +56,10 @@ class Dataset:
         self.digest = self._make_entries(records, _chosen(count, layout))
         if not has_rows:
             self._adopt_own_form()
+        elif isinstance(roles.question, Template):
+            for column in roles.question.columns:
+                if column not in paths and all(is_blank(row.get(column)) for row in rows):
+                    log.warning("Column %r is empty in every row, so members see nothing of it.", brief(column))
 
     def __len__(self) -> int:
         return self._length

@@ -71,7 +71,8 @@ class ReferenceColumn:
             self._decimal_comma |= type(value) is str and bool(_DECIMAL_COMMA.fullmatch(value.strip()))
         elif _POSITION.fullmatch(text := id_text(value)):
             count, number = len(choices), int(text)
-            fits = {"text": _is_a_choice(text, choices), "from 0": number < count, "from 1": 0 < number <= count}
+            fits = {"from 0": number < count, "from 1": 0 < number <= count}
+            fits["text"] = "text" in self._readings and _is_a_choice(text, choices)
             self._readings = {reading for reading in self._readings if fits[reading]}
         elif _is_a_letter(text, choices):
             if text not in choices:

@@ -121,7 +121,7 @@ def assign_roles(
     swap = _swap(layout, template, columns)
     roles = Roles(question, id_column, context, choices, answer, fields, swap, frozenset(given), paths)
     _keep_references_hidden(roles)
-    if takes_choices and not (choices or template or "choices" in given):
+    if takes_choices and needs_question and not (choices or template or "choices" in given):
         _mention_series(free)
     return roles
 

@@ -12,7 +12,7 @@ from folkmoot.core import InputError, Message, Question, Verdict
 from folkmoot.datasets import make_form
 from folkmoot.datasets.forms import check_choices
 from folkmoot.datasets.layout import Choices, Fields
-from folkmoot.engine import assistant, user
+from folkmoot.engine import assistant, tagged, user
 from folkmoot.store import History, Result
 
 MOST_BYTES = 20_000_000
@@ -86,6 +86,9 @@ def _turns_of(earlier: Result) -> tuple[Message, ...]:
 
 def as_message(question: Question) -> Message:
     """Return a question as its follow-ups are told of it."""
-    context = question.context and f"<context>\n{question.context}\n</context>"
+    context = question.context and tagged("context", question.context)
     asked = (question.instruction, context, question.text, list_choices(question))
-    return user("\n\n".join(filter(None, asked)))
+    text = "\n\n".join(filter(None, asked))
+    if question.images:
+        return {"role": "user", "content": [*question.images, {"type": "text", "text": text}]}
+    return user(text)
