@@ -1,9 +1,10 @@
 """The command, the notebook and a server's clients are told the same facts of a verdict."""
 
+import json
 from html import escape
 
 import pytest
-from command import folkmoot, members
+from command import folkmoot, members, sums
 
 import folkmoot as fm
 from folkmoot.core import Reply, Verdict
@@ -111,3 +112,13 @@ def test_ask_and_show_agree_on_a_spent_budget(standin):
     shown = folkmoot("show", asked.stderr.split("folkmoot show ")[1].split()[0])
     assert "No answer: the budget ran out." in asked.stdout and "Never spoke  a, b, c" in shown.stdout
     assert shown.stdout.endswith(asked.stdout)
+
+
+def test_show_gives_a_run_its_accuracy_and_an_experiment_none(standin, tmp_path):
+    standin.agree = 1
+    questions, grid = sums(tmp_path / "sums.jsonl", 2), tmp_path / "grid.toml"
+    grid.write_text(f'models = ["{standin.spec("a")}"]\nmethods = ["single", "vote"]\n')
+    assert folkmoot("run", questions, *members(standin), cwd=tmp_path).returncode == 0
+    assert folkmoot("run", questions, "--config", grid, cwd=tmp_path).returncode == 0
+    listed = {run["kind"]: run["accuracy"] for run in json.loads(folkmoot("show", "--json").stdout)}
+    assert listed == {"run": "100.0%", "experiment": None}

@@ -49,13 +49,14 @@ def _run_row(history: "History", run: "Run") -> dict[str, object]:
     from folkmoot.core.verdict import dollars
 
     progress = history.progress(run.id)
+    is_scored = progress.scored and run.kind == "run"  # an experiment's arms have no one accuracy
     return {
         "id": run.id,
         "started": f"{datetime.fromtimestamp(run.started_at):%Y-%m-%d %H:%M}",
         "kind": run.kind,
         "method": run.setup.get("method"),
         "done": f"{progress.finished}/{run.questions}",
-        "accuracy": percent(progress.correct / progress.scored) if progress.scored else None,
+        "accuracy": percent(progress.correct / progress.scored) if is_scored else None,
         "cost": dollars(progress.cost_usd),
         "about": one_line(run.title, 50),
     }
