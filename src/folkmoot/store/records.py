@@ -43,3 +43,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
     scores: dict[str, float] = {}  # by metric, beside `correct`
     gold: Gold = Gold()
     compared: tuple[Compared, ...] = ()  # only for mathematics, which is slow to compare again
+
+
+def is_hard_pick(verdict: Verdict) -> bool:
+    """Whether its row of a review file was picked for being unsure, and so is no fair sample."""
+    return verdict.details.get("picked_as") == "unsure"

@@ -13,7 +13,7 @@ from folkmoot.core import Completion, StorageError, Usage
 from folkmoot.core.text import well_formed
 from folkmoot.store.database import transaction
 from folkmoot.store.disk import Disk
-from folkmoot.store.records import Result, Run, StoredCall
+from folkmoot.store.records import Result, Run, StoredCall, is_hard_pick
 
 _RESULTS_PER_COMMIT = 256
 _RUNS, _CALLS, _RESULTS = "INSERT OR IGNORE INTO runs", "INSERT OR IGNORE INTO calls", "INSERT OR REPLACE INTO results"
@@ -81,8 +81,9 @@ class Store:
     async def keep(self, position: int, result: Result) -> None:
         """Add a verdict to the next commit. It can be made again from its calls, so it need not wait for one."""
         verdict, encoded = result.verdict, json.encode(result).decode()
+        correct = None if is_hard_pick(verdict) else result.correct  # the column that a run's accuracy is read from
         rows = self._disk.batch.inserts[_RESULTS]
-        rows.append((self.run.id, position, verdict.id, verdict.status, result.correct, verdict.cost_usd, encoded))
+        rows.append((self.run.id, position, verdict.id, verdict.status, correct, verdict.cost_usd, encoded))
         if len(rows) >= _RESULTS_PER_COMMIT:
             await self._disk.commit()
 
