@@ -174,7 +174,7 @@ def test_a_question_waits_for_one_time_out_and_the_log_names_the_member(frozen, 
 def test_a_run_waits_for_one_time_out_and_not_one_a_row(frozen, concurrency):
     table = fm.Panel([*sure("a", "b"), frozen.spec("c")], concurrency=concurrency).run(ROWS)
     assert table.summary.statuses == {"answered": 40}
-    assert frozen.stats["calls"] <= 2 * concurrency  # the place that a time-out frees is taken before it is heard of
+    assert frozen.stats["calls"] <= concurrency
 
 
 def test_one_call_that_hangs_does_not_stop_a_member_that_answers_the_others():
@@ -208,7 +208,7 @@ def test_a_server_waits_once_and_then_lets_one_request_at_a_time_try(frozen, tmp
                 asked = (service.discuss(fm.Question(f"What is {n} + 7?", answer_type="number")) for n in numbers)
                 return [verdict.failures.get("c", "") for verdict in await asyncio.gather(*asked)]
 
-            assert all("0.5 s" in reason for reason in await failures(*range(8))) and frozen.stats["calls"] <= 2
+            assert all("0.5 s" in reason for reason in await failures(*range(8))) and frozen.stats["calls"] <= 1
             outage = service._outages[id(panel.opened[2][1])]
             outage.skipped_until += FROZEN
             assert (await failures(8))[0].startswith("Not asked")

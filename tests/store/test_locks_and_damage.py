@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing, contextmanager
 
 import pytest
-from command import folkmoot, members, read_rows, start, sums
+from command import folkmoot, members, read_rows, start, sums, wait_until
 
 import folkmoot as fm
 from folkmoot.server.service import Service
@@ -62,6 +62,15 @@ def test_a_run_goes_on_once_a_lock_goes(store, standin, tmp_path, how):
         assert "locked" in process.stderr.readline()
     process.communicate()
     assert (process.returncode, standin.stats["calls"]) == (0, 18)
+
+
+def test_ctrl_c_ends_a_run_whose_store_is_locked_midway(store, standin, tmp_path):
+    with start("run", sums(tmp_path / "q.jsonl", 3000), *members(standin), "--store", store) as process:
+        wait_until(lambda: standin.stats["calls"])
+        with locked(store):
+            assert any("another process has locked" in line for line in process.stderr)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130 and "Traceback" not in process.stderr.read()
 
 
 def test_a_lock_that_stays_is_one_line_and_no_full_disk(store, monkeypatch):

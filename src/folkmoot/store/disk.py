@@ -84,7 +84,8 @@ class Disk:
         except LockedError:
             if not is_interrupted:
                 raise
-            logging.getLogger("folkmoot").warning("The store is still locked, so the newest replies were not kept.")
+            if self.batch.writes:
+                logging.getLogger("folkmoot").warning("The store is still locked, so the newest replies were not kept.")
         finally:
             self._close()
 
