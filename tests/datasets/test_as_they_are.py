@@ -165,7 +165,8 @@ def test_any_of_a_list_of_answers_is_right(column, accepted, right, wrong):
 
 
 def test_a_list_may_be_the_answer_itself():
-    assert references([{"answer": [3, 1]}]) == ["[3, 1]"]
+    assert references([{"answer": [3, 1]}, {"answer": [5]}]) == ["[3, 1]", "[5]"]
+    assert references([{"answer": [3]}, {"answer": [5]}]) == ["3", "5"]
     assert scored([{"question": "?", "answer": [3, 1]}], 1, answer_type="number") == [True]
     assert references([{"answer": "['a', 'b']"}, {"answer": "'c'"}]) == ["['a', 'b']", "'c'"]
     assert references([{"answer": ["a", "b"]}], choices=["a", "b"], answer_type="labels") == [["a", "b"]]

@@ -84,10 +84,12 @@ def _is_quoted(path: Path, separator: str, above: int) -> bool:
             stray = number
     if not stray:
         return True
-    if separator == "\t" and (width > 1 or not _quotes_pair_up(path, separator)):  # of one column, any line is a row
-        log.info("%s is not quoted (see line %d), so each line is a row and quotes are text.", path.name, stray)
+    paired = _quotes_pair_up(path, separator)
+    if separator == "\t" and (width > 1 or not paired):  # of one column, any line is a row
+        if paired:
+            log.warning("%s, line %d: the quote is read as text, as each line is a whole row.", path.name, stray)
         return False
-    if width > 1 and _quotes_pair_up(path, separator):
+    if width > 1 and paired:
         raise InputError(
             f"{path.name}, line {stray}: a quote opens a cell that takes in the rows below it. "
             f"{_QUOTE_IT} If it is one cell, put the column names in quotes too."

@@ -1,6 +1,7 @@
 """From a row to the question that members see, and the reference that they do not."""
 
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -61,6 +62,7 @@ class ItemMaker:
         self._fields = {name: self._column(name, column) for name, column in roles.fields.items()}
         self._plural = name_key(roles.answer).endswith(_PLURALS)
         self._writes_lists = self._plural  # whether a text such as ["a", "b"] is a list, and not an answer in itself
+        self._only_single = False  # whether the column holds nothing but lists of one answer, such as [42]
         self._used = roles.used()
         self._rows_with_choices = 0
         self._unseen_choices: tuple[str, ...] = ()
@@ -74,10 +76,11 @@ class ItemMaker:
         self._shared.update(instruction=cell_text(self._layout.instruction), brief=self._layout.brief)
 
     def study(self, rows: Iterable[Row], count: int) -> None:
-        """Work out from the references and choices of `count` rows what the layout left open. It reads them twice."""
+        """Work out from the references and choices of `count` rows what the layout left open."""
         if self._answer and not self._plural:
-            cells = (with_paths(row, self._roles.paths).get(self._answer.column) for row in rows)
-            self._writes_lists = all(_is_written_list(cell) or is_blank(cell) for cell in cells)
+            self._writes_lists = all(map(_is_written_list, self._filled(rows, self._answer.column)))
+            lists = map(listed_answers, self._filled(rows, self._answer.column))
+            self._only_single = all(listed is not None and len(listed) < 2 for listed in lists)
         # Only numbers, a row's own choices and choices that look like letters are read in the light of other rows.
         is_open = self.form.answer_type in ("number", "fields") or any(len(text) == 1 for text in self.form.choices)
         if self._declared and not self._own_choices and not is_open:
@@ -92,6 +95,9 @@ class ItemMaker:
             all_choices = self._unseen_choices or self._rows_with_choices == count
             self.form = Form(answer_type="choice" if all_choices else suggested)
             self._share()
+
+    def _filled(self, rows: Iterable[Row], column: str) -> Iterator[Any]:
+        return filterfalse(is_blank, (with_paths(row, self._roles.paths).get(column) for row in rows))
 
     def _plain_references(self, rows: Iterable[Row]) -> Iterator[Any]:
         """Take note of each row, and yield the references of those without choices."""
@@ -137,9 +143,9 @@ class ItemMaker:
         if listed is None:
             return None
         listed = [each.get("text", each) if isinstance(each, dict) else each for each in listed]
-        if self._plural or len(listed) < 2 or self._layout.answer_type in ("number", "math"):
+        if self._plural or self._layout.answer_type in ("number", "math") or (len(listed) < 2 and self._only_single):
             return listed
-        is_labels = name_key(self._roles.answer).startswith("label")
+        is_labels = len(listed) > 1 and name_key(self._roles.answer).startswith("label")
         return listed if not is_labels and any(isinstance(each, str) for each in listed) else None
 
     def _references(self, row: Row, choices: tuple[str, ...]) -> tuple[Answer | None, Gold]:

@@ -67,6 +67,8 @@ class Workbook:
         self.visible: list[str] = []
         for sheet in book.iterfind("{*}sheets/{*}sheet"):
             (link,) = (value for key, value in sheet.items() if key.endswith("}id"))
+            if link not in related:  # an old macro module
+                continue
             self._parts[sheet.attrib["name"]] = related[link][1]
             if sheet.get("state", "visible") == "visible":
                 self.visible.append(sheet.attrib["name"])
