@@ -41,6 +41,28 @@ SHAPES = [
     ("Is it right?", '{{"checks": [{{"ok": {0}, "comment": "{reason}"}}]}}', ["true", "false"]),
     ("Reply in JSON, only JSON.", '{reason}\n```json\n{{"pass": {0}}}\n```', ["true", "false"]),
     ("Reply with JSON.", '{{"pass": {0}, "reason": "{reason}"}}\nFinal answer: {reason}', ["true", "false"]),
+    ("Reply in JSON.", 'Here it is: {{"pass": {0}, "reason": "{reason}"}}', ["true", "false"]),
+    ("Reply in JSON.", '```json\n{{"pass": {0}}}\n```\n\n{reason}', ["true", "false"]),
+    ("Is it right?", '{{"pass": {0}, "because": "{reason}\nSo it is."}}', ["true", "false"]),
+    ("Is it right?", '{{"score": {0}, "steps": ["{reason}"], "reasoning": {{"facts": "{reason}"}}}}', "10"),
+    ("Is it right?", '{{"outcome": "{0}", "observations": "{reason}", "explanation_text": "{reason}"}}', "AB"),
+    (GRADING, "I checked it.\nGRADE: {0}, as {reason}", "CI"),
+    (GRADING, "I checked it.\nGRADE: {0}. {reason}", "CI"),
+    ('Reason, then print "Y" or "N" on its own line.', "{reason}\n{0}", "YN"),
+    ("Reply in JSON.", '{{"analysis": "{reason}", "choice": "{0}"}}', "AB"),
+    (GRADING, "{reason} And so GRADE: {0}", "CI"),
+    (GRADING, "{reason}\n> GRADE:\n{0}", "CI"),
+    (GRADING, "{reason}\n```\nGRADE: {0}\n```", "CI"),
+    (GRADING, "I checked it.\nGRADE: {0}. {reason}\nThat is all.", "CI"),
+    ('Say "[[A]]" if A is better, or else "[[B]]".', "{reason} My verdict is [[{0}]].", "AB"),
+    ('Say "[[A]]" if A is better, or else "[[B]]".', "{reason}\n[[{0}]]\nFinal answer: {reason}", "AB"),
+    ("Write your feedback, then [RESULT] and 1 to 5.", "Feedback: {reason} [RESULT] {0}", "42"),
+    ("Put pass or fail in <result> tags.", "{reason}\n<result>\n{0}\n</result>", ["pass", "fail"]),
+    (
+        "Judge it.\nextracted_final_answer: what it says.\nreasoning: why.\ncorrect: 'yes' or 'no'.",
+        "extracted_final_answer: 5\nreasoning: {reason}\ncorrect: {0}",
+        ["yes", "no"],
+    ),
 ]
 
 
@@ -70,6 +92,19 @@ def test_the_majoritys_grade_wins_and_a_unanimous_one_costs_no_talk(question, sh
         ('The JSON is {"a": 1}. Where was it made?', '{{"a": 1}}\nFinal answer: {}'),
         ("Name a city.", '{{"language": "en", "summary": "All about {}."}}'),
         ("Name a city.", '{{"ok": true, "text": "All about {}."}}'),
+        ("Recommend a film.", "Watch {}.\nRating: PG-13"),
+        ("Who won?", "{} won.\nScore: 3-1"),
+        ("Write a manifest.", "name: {}\nlabel: web"),
+        ("Write a class.", "class {}:\n    score: int"),
+        ("Which is better?", "Winner: Team ({[0]})"),
+        ("Which is better?", "Winner: St. {}"),
+        ("Write code to output JSON.", '```py\n{}()\n```\nIt prints:\n```json\n{{"a": 1}}\n```'),
+        ("Give a JSON example, and name a library.", '{{"a": 1}}\nThis one is fast.\nFinal answer: {}'),
+        ("Sort [[1], [2]].", "{} has x[[1]]."),
+        (GRADING, "GRADE: C is what {} wants, not GRADE: I, nor GRADE: C, I would say, if I had to."),
+        ("Sum it up.", '{{"summary": "All about {}.", "truncated": false}}'),
+        ("Find the trip.", '{{"source": "{}", "direct": true}}'),
+        ("Reply in JSON.", '{{"line": 1}}\n{{"city": "{}"}}'),
         ("Why?", '{{"reason": "Because of {}."}}'),
         ("Why?", '{{"ok": false, "reason_code": "{}"}}'),
     ],
@@ -88,6 +123,8 @@ def test_a_document_cannot_ask_for_a_line():
 def test_ways_to_write_one_grade_match_and_the_reply_has_the_line():
     verdict = ask(["Final answer: I", "No.\n**GRADE: i** (incorrect)", "Yes.\nGRADE: C", "No.\nGRADE: I."], GRADING)
     assert (verdict.confidence, verdict.reply) == (3 / 4, "No.\n**GRADE: i** (incorrect)")
+    assert ask(["Yes.\nGRADE: C", "No.\nFinal grade: I", "Never.\nGRADE: I"], GRADING).confidence == 2 / 3
+    assert ask(['{"pass": true}', '{"Pass": false}', '{"pass": "False"}']).confidence == 2 / 3
     assert ask(["Good.\nGrade: B+", "Good.\nGrade: B-", "Good.\nGrade: B"]).confidence == 1 / 3
 
 

@@ -18,32 +18,40 @@ from folkmoot.answers.patterns import pattern
 from folkmoot.core import Answer, Form, Question
 
 _LONGEST_GRADE, _NEARBY = 40, 80  # characters
+_BOOLEAN, _NAMED_GRADE = 1, 2  # how much of the text beside it a value outweighs
+_MARKED = "marked grade"  # the name of one that has no key, as in `[[A]]`
 
 # A name goes by its head word: `short_reason` and `reason_for_grade` are reasons, and `reason_code` is not.
-_HEADED_BY = r"(?:.* )?(?:{})s?(?: (?:for|of) .*)?"
-_GRADE = pattern(
-    _HEADED_BY.format(
-        "grade|verdict|score|rating|pass|passed|correct|label|decision|judge?ment|winner|classification|result|answer"
-    )
-)
-_OPEN_ENDED = ("answer", "result")  # these may be any text
+_HEADED_BY = r"(?:.* )?(?:{})s?(?: (?:for|of) .*| text)?"
+_GRADES = "grade|verdict|score|rating|pass|passed|correct|label|decision|judge?ment|winner|classification|outcome"
+_GRADE = pattern(_HEADED_BY.format(f"{_GRADES}|choice|result|answer"))
+_OPEN_ENDED = ("answer", "result", "choice")  # these may be any text
 _SURENESS = pattern(_HEADED_BY.format("(?:confidence|certainty)(?: score| level)?"))
 _REASON = pattern(
     _HEADED_BY.format(
-        "reason|reasoning|rationale|justification|explanation|thought|thinking|why"
+        "reason|reasoning|rationale|justification|explanation|thought|thinking|why|because|explain|cot|scratchpad"
         "|(?:reasoning|thought|thinking) (?:step|process|trace)"
         "|begründung|erklärung|raison|explication|razón|motivo|justificación|explicación|justificativa|理由|原因|解释"
     )
 )
-# Beside a grade these explain it. Elsewhere they may be the very thing that was asked for.
+# Beside a grade or a boolean these explain it. Elsewhere they may be the very thing that was asked for.
 _REMARK = pattern(
     _HEADED_BY.format(
-        "comment|commentary|feedback|critique|analysis|assessment|evaluation|evidence|note|remark|detail|summary|source"
+        "comment|commentary|feedback|critique|analysis|assessment|evaluation|evidence|remark|observation"
+        "|ground|basis|logic|motivation"
     )
+)
+# These are so often the content that only a grade by name outweighs them: `pass`, but not `truncated`.
+_ASIDE = pattern(_HEADED_BY.format("note|detail|summary|source|message|argument|step|issue"))
+_ASKS_FOR_A_JUDGEMENT = pattern(
+    rf"\b(?:{_GRADES}|grading|rate|judge|evaluat\w+|assess|classify|critique|right|wrong|good|better)s?\b",
+    re.IGNORECASE,
 )
 _BETWEEN_WORDS = pattern(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _LINE = pattern(r"(?:[-# ]*|.*?[.!?。] ?)(\w[\w -]{0,39}): *(\S.*)")
-_GLOSSED = pattern(r"""[\["'(]*([\w./+-]*[\w+-])[\]"')]*(?: \(.*\)| [-–—] [^\W\d]{3}.*)?[.!]?""")
+_GLOSSED = pattern(r"""[\["'(]*([\w./+-]*[\w+-])[\]"')]*(?: \([^\W\d]{3}.*\)| [-–—] [^\W\d]{3}.*)?[.!]?""")
+_GOES_ON = pattern(r"\. (?=[^\W\d])|,? (?:as|because|since) ")
+_ASKS_FOR_A_LINE = pattern(r"\b(?:own|new|last|final) line\b", re.IGNORECASE)
 _OFFERS_A_CHOICE = pattern(r"\b(?:or|if|otherwise|e\.g|example|instance|such as|like|format)\b", re.IGNORECASE)
 _TELLS_HOW_TO_REPLY = pattern(
     r"\b(?:reply|respon(?:d|se)|answer|return|output|give|provide|write|end|finish|conclude|close|format|form|only|as)"
@@ -51,7 +59,13 @@ _TELLS_HOW_TO_REPLY = pattern(
     re.IGNORECASE,
 )
 _OUR_LAST_LINE = pattern(r"\n[#* ]*final answer\**:[^\n]*\Z", re.IGNORECASE)
-_JSON_START = pattern(r"^(?:```(?:json)?\s*)?(?=\{|\[\s*\{)", re.MULTILINE)
+_JSON_START = pattern(r"(?:^(?:```(?:json)?\s*)?|: )(?=\{|\[\s*\{)", re.MULTILINE | re.IGNORECASE)
+# A grade may stand anywhere in a reply, behind a mark that the question shows. It ends its clause.
+_MARKED_GRADE = pattern(
+    rf"(?P<mark>\b(?P<key>{_GRADES})\**:|\[(?:{_GRADES}|result)\]|<(?:{_GRADES}|result)>|\[(?=\[))"
+    r"""[\s*`"'\[]{0,8}(?P<value>\w(?:[\w./+=>-]{0,20}[\w+-])?)[*`"']{0,3}(?:$|[.,;](?:\s|$)|\s?</|\]\])""",
+    re.IGNORECASE | re.MULTILINE,
+)
 _CALL = pattern(r"([\w.-]+)\((\{.*\})\)")
 
 
@@ -68,7 +82,7 @@ class _Request(NamedTuple):
 
 def parts_of(form: Form, answer: Answer | None) -> frozenset[Part]:
     """Return nothing where the answer has no structure."""
-    if form.answer_type != "text" or not isinstance(answer, str) or not (":" in answer or "：" in answer):
+    if form.answer_type != "text" or not isinstance(answer, str) or not any(mark in answer for mark in ":：[<\n"):
         return frozenset()
     return _parts(answer.strip(), _request(form))
 
@@ -93,15 +107,26 @@ def in_asked_form(form: Form, reply: str) -> str | None:
 
     def was_asked_for(part: Part) -> bool:
         if part.name.startswith("/"):
-            return _asks_for("json", _request(form))
-        return part.is_grade and not part.name.endswith(_OPEN_ENDED) and _asks_for(f"{part.name}:", _request(form))
+            return body.endswith(("}", "]", "```")) and _asks_for("json", _request(form))
+        if not part.is_grade or part.name.endswith(_OPEN_ENDED):
+            return False
+        has_our_line = body != reply.strip()
+        return (
+            part.name == _MARKED
+            or _asks_for(f"{part.name}:", _request(form))
+            or (not has_our_line and _is_left_open(part, _request(form)))
+        )
 
-    return body if (parts := parts_of(form, body)) and all(map(was_asked_for, parts)) else None
+    return body if any(map(was_asked_for, parts_of(form, body))) else None
 
 
 def load_json(text: str) -> Any:
-    """Read JSON so that 1.0 is 1."""
-    return json.loads(text, parse_float=lambda digits: int(n) if (n := float(digits)).is_integer() else n)
+    return json.loads(text, parse_float=_number)
+
+
+def _number(digits: str) -> float:
+    """1.0 is 1."""
+    return int(number) if (number := float(digits)).is_integer() else number
 
 
 def _request(form: Form) -> _Request:
@@ -123,51 +148,81 @@ def _parts(answer: str, request: _Request) -> frozenset[Part]:
 
 
 def _json_in(answer: str, request: _Request) -> Any:
-    """Return the JSON that an answer is, or ends on where JSON was asked for. Tool calls go by their names."""
+    """Return the JSON that an answer is, or holds where JSON was asked for. Tool calls go by their names."""
     try:
         if request.schemas and all(calls := [_CALL.fullmatch(line) for line in answer.split("\n")]):
             return [{f"{call[1]} call": load_json(call[2])} for call in calls if call]
-        start = _JSON_START.search(answer)
-        if start and (start.start() == 0 or _asks_for("json", request)):
-            return load_json(answer[start.end() :].removesuffix("```"))
+        if start := _JSON_START.search(answer):
+            value, end = json.JSONDecoder(parse_float=_number, strict=False).raw_decode(answer, start.end())
+            is_all = start.start() == 0 and not answer[end:].strip("`\n\r ")
+            has_more = "```" in answer[: start.start()] or answer.count("```") > 2 or _JSON_START.search(answer, end)
+            if is_all or (_asks_for("json", request) and not has_more):  # beside code, JSON is only its sample
+                return value
     except ValueError:
         pass
     return None
 
 
-def _json_parts(value: Any, path: str, request: _Request, graded: bool = False) -> Iterator[Part]:
+def _json_parts(value: Any, path: str, request: _Request, weight: int = 0) -> Iterator[Part]:
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
         value = {str(place): item for place, item in enumerate(value)}
     if isinstance(value, dict) and value:
-        graded = graded or any(_is_grade(name, held) for name, held in value.items())
-        kept = {name: held for name, held in value.items() if not _explains(name, held, graded, request)}
+        weight = max(weight, *(_weight(name, held) for name, held in value.items()))
+        kept = {name: held for name, held in value.items() if not _explains(name, held, weight, request)}
         for name, held in (kept or value).items():
-            yield from _json_parts(held, f"{path}/{name}", request, graded)
+            yield from _json_parts(held, f"{path}/{name}", request, weight)
     else:
         is_grade, written = _is_grade(path.rpartition("/")[2], value), json.dumps(value, ensure_ascii=False)
-        yield Part(path, written.casefold() if is_grade and not request.schemas else written, is_grade)
+        if is_grade and not request.schemas:  # nothing says whether it is `"Pass": "False"` or `"pass": false`
+            path, written = path.casefold(), written.casefold().strip('"')
+        yield Part(path, written, is_grade)
 
 
 def _line_parts(answer: str, request: _Request) -> list[Part]:
-    """Read the `KEY: value` lines that close an answer, or else a grade that was asked for and opens it."""
-    lines, has_code = [line for line in answer.split("\n") if line.strip()], "```" in answer
+    """Read the `KEY: value` lines that close an answer, or else a grade that was asked for, wherever it stands."""
+    lines, has_code = [line for line in answer.split("\n") if line.strip()] or [""], "```" in answer
 
     def decides(part: Part) -> bool:
-        if _explains(part.name, part.value, True, request):
+        if _explains(part.name, part.value, _NAMED_GRADE, request):
             return False
-        if part.is_grade:
-            return not (has_code or part.name.endswith(_OPEN_ENDED)) or bool(_mentions(f"{part.name}:", request.texts))
+        if part.is_grade and _mentions(f"{part.name}:", request.texts):
+            return True
+        if part.is_grade:  # a film's `Rating: PG` or a manifest's `label: web` judges nothing
+            is_meant = f"{part.name.upper()}:" in answer or any(map(_ASKS_FOR_A_JUDGEMENT.search, request.texts))
+            return is_meant and not (has_code or part.name.endswith(_OPEN_ENDED))
         return not has_code and _is_left_open(part, request)
 
     def belongs(part: Part | None) -> bool:
-        return part is not None and (decides(part) or _explains(part.name, part.value, True, request))
+        return part is not None and (decides(part) or _explains(part.name, part.value, _NAMED_GRADE, request))
 
     closing = {part.name: part for part in [*takewhile(belongs, map(_labelled, reversed(lines)))][::-1] if part}
     if any(map(decides, closing.values())):
-        graded = any(part.is_grade for part in closing.values())
-        return [part for part in closing.values() if not _explains(part.name, part.value, graded, request)]
+        weight = max(_weight(part.name, part.value) for part in closing.values())
+        parts = [part for part in closing.values() if not _explains(part.name, part.value, weight, request)]
+        head = parts[0].name.rpartition(" ")[2]
+        if len(parts) == 1 and parts[0].is_grade and _mentions(f"{head}:", request.texts):
+            return [parts[0]._replace(name=head)]  # `Final grade:` and `So GRADE:` are the `GRADE:` that was asked for
+        return parts
     first = _labelled(lines[0])
-    return [first] if first and first.is_grade and _mentions(f"{first.name}:", request.texts) else []
+    if first and first.is_grade and _mentions(f"{first.name}:", request.texts):
+        return [first]
+    last = lines[-1].strip(" *.\r")
+    if any(_ASKS_FOR_A_LINE.search(text) and (f'"{last}"' in text or f"'{last}'" in text) for text in request.texts):
+        return [_line_part(_MARKED, last)] if last.isalpha() else []
+    return _marked_grade(answer, request)
+
+
+def _marked_grade(answer: str, request: _Request) -> list[Part]:
+    """Read `so GRADE: I`, `[[A]]`, `[RESULT] 4` or `<score>4</score>`. A reply that has two has none."""
+    asked, found = "\n".join(request.texts).casefold(), set()
+    for mark, key, value in set(_MARKED_GRADE.findall(answer)):
+        if key:
+            part = _line_part(key.lower(), value)
+            if _is_left_open(part, request) or _asks_for(f"{key}:", request):
+                found.add(part)
+        elif f"[[{value.casefold()}]]" in asked if mark == "[" else mark.casefold() in asked:
+            found.add(_line_part(_MARKED, value))
+    return list(found) if len(found) == 1 else []
 
 
 def _labelled(line: str) -> Part | None:
@@ -177,6 +232,8 @@ def _labelled(line: str) -> Part | None:
 
 def _line_part(name: str, value: str) -> Part:
     """A grade's brackets and gloss are set aside, as in `[[4]]` and `I (incorrect)`. `Paris (Texas)` has none."""
+    if name.endswith(("grade", "score", "rating", "verdict")):  # but a winner may be St. Louis
+        value = _GOES_ON.split(value, 1)[0]
     glossed = _GRADE.fullmatch(name) and not name.endswith(_OPEN_ENDED) and _GLOSSED.fullmatch(value)
     value = (glossed[1] if glossed else value.removesuffix(".")).casefold().removesuffix(".0")
     return Part(name, value, _is_grade(name, value))
@@ -188,12 +245,18 @@ def _is_grade(name: str, value: object) -> bool:
     return isinstance(value, bool) or bool(is_short and _GRADE.fullmatch(words) and not _SURENESS.fullmatch(words))
 
 
-def _explains(name: str, value: object, graded: bool, request: _Request) -> bool:
+def _weight(name: str, value: object) -> int:
+    return 0 if not _is_grade(name, value) else _NAMED_GRADE if _GRADE.fullmatch(_words(name)) else _BOOLEAN
+
+
+def _explains(name: str, value: object, weight: int, request: _Request) -> bool:
     """Whether a value is about the member's answer, and no part of it."""
     words = _words(name)
     if _SURENESS.fullmatch(words):
         return True
-    if not (_REASON.fullmatch(words) or (graded and _REMARK.fullmatch(words))) or isinstance(value, int | float | dict):
+    if isinstance(value, dict):  # a reason in sections, unless they hold marks or flags
+        return bool(_REASON.fullmatch(words)) and all(isinstance(section, str) for section in value.values())
+    if isinstance(value, int | float) or not any(n.fullmatch(words) for n in (_REASON, _REMARK, _ASIDE)[: weight + 1]):
         return False
     # A `reason` that is one of a schema's options is a choice, and not a wording.
     texts = (text for text in (value if isinstance(value, list) else [value]) if text and isinstance(text, str))

@@ -7,10 +7,10 @@ from folkmoot.answers.patterns import pattern
 
 # The lines with which a prompt sets one text off from the next, and whatever a reader would take for them.
 _FRAME = pattern(
-    r"(?:^|[\r\v\f\x85\u2028\u2029])[^\w\n]{0,8}"
-    r"(?:(?:member|candidate|finding) +\d+(?: \([^\n]{0,80}\))?[*_ ]{0,4}[:：]"
+    r"(?:^|[\r\v\f\x85\u2028\u2029])[^\w\n]{0,24}"
+    r"(?:(?:member|candidate|finding)[^\w\n]{1,8}\d+(?: \([^\n]{0,80}\))?[*_ ]{0,4}[:：]"
     r"|you are member \d|the current draft, by |the judge's advice:|a critic's remarks:)"
-    r"|</ ?(?:context|background|question)[\w -]{0,12}>",
+    r"|< ?/ ?(?:context|background|question)[\w -]{0,12}>",
     re.IGNORECASE | re.MULTILINE,
 )
 
