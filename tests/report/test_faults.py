@@ -3,6 +3,7 @@
 import csv
 import random
 import re
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -139,6 +140,26 @@ def test_what_the_budget_left_unasked_dilutes_nothing(store):
     assert "vote: 100.0%" in charts(section)[0].draw(640).markup()
 
 
+@pytest.mark.parametrize("answers_on", [1, 3])
+def test_an_outage_in_some_repeats_is_no_loss_for_the_panel(store, answers_on):
+    tries = Counter()
+
+    def fails(n):
+        tries[n] += 1
+        return n % 2 and tries[n] != answers_on
+
+    members = [
+        member("strong", lambda n: n % 10 < 9, error=100, fails=fails),
+        member("weak", lambda n: n % 10 < 4, error=200),
+        member("good", lambda n: n % 10 < 9, error=300),
+    ]
+    report = analyse(grid(store, members, ["vote"], questions(20), repeats=3, concurrency=1))
+    assert scores(report) == {"vote": 0.9, "strong": 0.9, "weak": 0.4, "good": 0.9}
+    assert table(report, "agreement") == [["vote", 0.9, 0, 0, 0]]
+    assert "20 of 60 discussions are left out, as a member failed in them" in as_text(report)
+    assert "of all 60 that it finished" in as_text(report)
+
+
 def test_one_arm_s_outage_is_no_win_for_another(store):
     def knows(n):
         return n % 4 > 0
@@ -241,6 +262,12 @@ def test_with_swap_a_failure_in_one_order_is_left_out_and_raises_no_confidence(s
     assert [row["confidence"] for row in rows[:2]] == [5 / 6, 1]
     assert rows.summary.member_accuracy["c"] == Share(15, 15)
     assert (set(scores(report).values()), report.sections[0].shared.sum()) == ({1}, 15)
+
+
+def test_a_failure_in_one_order_is_not_blamed_on_the_order(store):
+    sees = judge("sees", lambda n: True, fails=lambda n, is_swapped: is_swapped and n < 4)
+    rows, _ = judged(store, [sees, judge("blind", lambda n: False), judge("also", lambda n: True)])
+    assert rows.summary.order_changed == Share(0, 16)
 
 
 def test_members_that_a_cascade_seldom_asks_are_set_beside_the_panel_on_their_own_questions(store):

@@ -9,6 +9,7 @@ from folkmoot.core import Form, Item, Usage, Verdict
 from folkmoot.panel.marks import Marks
 from folkmoot.panel.openings import Said, failed_members, openings
 from folkmoot.panel.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
+from folkmoot.panel.swap import had_same_members
 from folkmoot.stats.confusion import Confusion
 from folkmoot.stats.pairing import Scoreboard, Share, comparable
 from folkmoot.store import Result
@@ -115,7 +116,8 @@ class Summary:
         if len(alone) > 1:
             self._add_agreement(alone, marks)
         if verdict.details.get("order_changed") is not None:
-            self.order_changed.add(verdict.details["order_changed"])
+            if had_same_members(item.question, verdict):
+                self.order_changed.add(verdict.details["order_changed"])
             for member, changed in verdict.details["order_changed_members"].items():
                 self.member_order_changed[member].add(changed)
         if item.reference is not None:

@@ -32,6 +32,12 @@ def orders(form: Form, verdict: Verdict) -> list[list[Reply]]:
     return [verdict.transcript[: -len(swapped)], turned]
 
 
+def had_same_members(form: Form, verdict: Verdict) -> bool:
+    """If a member failed in one order only, a change of result may be its doing, and not the order's."""
+    failed = [{reply.member for reply in replies if reply.error} for replies in orders(form, verdict)]
+    return failed[0] == failed[-1]
+
+
 def across_orders(decided: Sequence[Answer | None], held: Sequence[Answer | None]) -> Answer | None:
     """Return what each order decided. Where they differ, all answers `held` count, and a tie is no answer."""
     if decided[0] == decided[-1]:

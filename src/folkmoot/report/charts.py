@@ -76,7 +76,7 @@ def _scores(section: Section) -> Iterator[Chart]:
 
 def _by_round(section: Section) -> Iterator[Chart]:
     series = {
-        sample.arm.name: [(float(number), r.lead_right / talk.courses.total()) for number, r in rounds.items()]
+        sample.arm.name: [(float(number), r.lead_right) for number, r in rounds.items()]
         for sample, talk in section.talks.items()
         if len(rounds := talk.rounds()) > 1
     }

@@ -15,6 +15,7 @@ _MOST_LABELS = 24
 _MOST_WHISKERS = 12
 # From a dot to the top of its name.
 _BESIDE, _FURTHER_OFF = (-18, -7, 4), [rise for far in range(19, 290, 15) for rise in (far, -14 - far)]
+_FARTHEST_NAME = 50  # from its dot; longer lines run through other names
 _WIDEST_LABEL = 0.4  # of the chart
 _HIGHEST_LABEL = 20  # the legend is above
 
@@ -162,7 +163,8 @@ def _frame(drawing: Drawing, x: Axis, y: Axis, show_x: Show, show_y: Show, x_tit
 def _name_dots(drawing: Drawing, named: Sequence[Dot], places: dict[Dot, Point], floor: float) -> None:
     """Write the names by their dots if all fit whole. If not, write numbers, and a key to them below."""
     labels = _placed({dot: dot.name for dot in named}, places, drawing.width, floor)
-    if len(labels) < len(named) or any(text_width(dot.name) > drawing.width * _WIDEST_LABEL for dot in named):
+    near_enough = [label for label in labels if abs(label.top - places[label.dot][1]) <= _FARTHEST_NAME]
+    if len(near_enough) < len(named) or any(text_width(dot.name) > drawing.width * _WIDEST_LABEL for dot in named):
         numbers = {dot: str(n) for n, dot in enumerate(sorted(named, key=lambda dot: -dot.y.value), 1)}
         labels = _placed(numbers, places, drawing.width, floor)
         for dot, number in numbers.items():

@@ -1,4 +1,4 @@
-"""One pass over a run's records, keeping numbers and no text."""
+"""A run's records, read into numbers with no text."""
 
 from array import array
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from folkmoot.core import Usage, Verdict
 from folkmoot.experiments.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import COMPUTED, JUDGE_FAILED
 from folkmoot.panel.marks import Marks
-from folkmoot.panel.openings import failed_members
+from folkmoot.panel.openings import Said, failed_members
 from folkmoot.panel.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
 from folkmoot.report.baselines import baselines, metric_behind
 from folkmoot.report.talk import Course, TalkCounts, course_of
@@ -80,7 +80,7 @@ class Series:
 class Sample:
     """All that the report needs of one arm."""
 
-    def __init__(self, arm: Arm, questions: dict[str, int]) -> None:
+    def __init__(self, arm: Arm, questions: dict[str, int], fewest_failed: dict[int, int]) -> None:
         self.arm = arm
         self.questions = questions  # each id's place, shared by the arms of one data set
         self.own, self.vote = Series(), Series()
@@ -91,6 +91,9 @@ class Sample:
         self.failures: Counter[str] = Counter()  # by member, in whatever round
         self.reasons: dict[str, str] = {}  # why each first failed
         self.short_handed = 0  # verdicts in which some member failed
+        self.passed_over = 0  # repeats in which more members failed than in another repeat of the question
+        self.fewest_failed = fewest_failed  # members, by question, in any of its repeats so far
+        self.counted_too_many = False  # a repeat was counted before a fuller one came
         self.unmarked = 0  # by the judge
         self.accuracy = Share()  # as in a run's summary: of all that it finished, declined or not
         self.hard_picks = Share()  # how many of a review file's unsure rows were right
@@ -121,15 +124,21 @@ class Sample:
         return sum(self.statuses[status] for status in UNFINISHED)
 
     def talk(self, among: Questions) -> TalkCounts:
-        times = {course: int(among[questions].sum()) for course, questions in self._courses.items()}
-        return TalkCounts(self.arm.members, +Counter(times))
+        taken = {course: np.array(questions)[among[questions]] for course, questions in self._courses.items()}
+        taken = {course: questions for course, questions in taken.items() if len(questions)}
+        repeats = np.bincount(np.concatenate([np.empty(0, int), *taken.values()]))
+        weights = {course: float((1 / repeats[questions]).sum()) for course, questions in taken.items()}
+        return TalkCounts(self.arm.members, {course: len(questions) for course, questions in taken.items()}, weights)
 
     def add(self, record: Record, opening_scores: Iterator[dict[str, float]]) -> None:
         result, verdict = record.result, record.result.verdict
         question = self.questions.setdefault(record.question_id, len(self.questions))
         marks, has_reference = Marks(result), result.reference is not None
         self._count(verdict)
-        if is_comparable(verdict):
+        openings = baselines(result, self.arm.members, marks)
+        is_passed_over = is_comparable(verdict) and self._has_fuller_repeat(question, openings)
+        self.passed_over += is_passed_over
+        if is_comparable(verdict) and not is_passed_over:
             self.own.add(question, marked(record.scores), _effort(verdict))
             self.unmarked += bool(record.scores.get(JUDGE_FAILED))
             if has_reference:
@@ -139,11 +148,11 @@ class Sample:
         if is_finished(verdict) and has_reference:
             (self.hard_picks if is_hard_pick(verdict) else self.accuracy).add(bool(result.correct))
         heard = set()
-        for said in baselines(result, self.arm.members, marks):
+        for said in openings:
             scores = {ACCURACY: float(marks.is_right(said.answer))} if has_reference else {}
             scores |= next(opening_scores, {})
             series = self.members[said.member] if said.member else self.vote
-            if said.counts:
+            if said.counts and not is_passed_over:
                 series.add(question, scores, _spending(said.replies))
                 self._long_answers += not said.member and is_long(result.question, said.answer)
             else:
@@ -151,6 +160,15 @@ class Sample:
             heard.add(said.member)
         if is_finished(verdict):
             self.not_alone |= self.members.keys() - heard
+
+    def _has_fuller_repeat(self, question: int, openings: Iterable[Said]) -> bool:
+        """A member is scored only on the repeats that it answered, so its panel must be too."""
+        if self.arm.repeats == 1:
+            return False
+        failed = sum(not said.counts for said in openings)
+        if failed < self.fewest_failed.setdefault(question, failed):
+            self.fewest_failed[question], self.counted_too_many = failed, True
+        return failed > self.fewest_failed[question]
 
     def _count(self, verdict: Verdict) -> None:
         self.statuses[verdict.status] += 1
@@ -163,12 +181,18 @@ class Sample:
 def gather(outcomes: Outcomes, opening_scores: Mapping[str, Iterable[dict[str, float]]]) -> list[Sample]:
     """`opening_scores` are further scores for each data set's free baselines, in the order in which they come."""
     questions: dict[str, dict[str, int]] = defaultdict(dict)
-    samples = [Sample(arm, questions[arm.dataset]) for arm in outcomes.arms]
-    further = {dataset: iter(opening_scores.get(dataset, ())) for dataset in questions}
-    for record in outcomes:
-        sample = samples[record.arm]
-        sample.add(record, further[sample.arm.dataset])
-    return samples
+
+    def read(fewest_failed: Iterable[dict[int, int]]) -> list[Sample]:
+        pairs = zip(outcomes.arms, fewest_failed, strict=True)
+        samples = [Sample(arm, questions[arm.dataset], fewest) for arm, fewest in pairs]
+        further = {dataset: iter(opening_scores.get(dataset, ())) for dataset in questions}
+        for record in outcomes:
+            sample = samples[record.arm]
+            sample.add(record, further[sample.arm.dataset])
+        return samples
+
+    samples = read({} for _ in outcomes.arms)
+    return read(s.fewest_failed for s in samples) if any(s.counted_too_many for s in samples) else samples
 
 
 def marked(scores: dict[str, float]) -> dict[str, float]:

@@ -98,7 +98,8 @@ def _arms(section: Section) -> Table:
     ]
     fewer = {metric: n for metric in metrics if (n := int(section.marked[metric].sum())) < _shared(section)}
     note = basis(section) + "".join(f" {one_line(metric)} could score {n:,} of those." for metric, n in fewer.items())
-    note += " With 95% intervals. An unreadable answer is wrong. Calls to seconds are for one question."
+    note += " With 95% intervals. An unreadable answer is wrong." * bool(metrics)
+    note += " Calls to seconds are for one question."
     note += " The counts are of all verdicts." * (_shared(section) < section.questions)
     return Table("arms", "Arms", note, [Column("arm"), *scores, *counts, *effort, _QUESTIONS], rows)
 
@@ -189,11 +190,10 @@ def _rounds(section: Section) -> Table:
     columns += [Column("wrong to right", _whole), Column("right to wrong", _whole)]
 
     def rows(sample: Sample, talk: TalkCounts) -> Iterator[list[Any]]:
-        rounds, asked = talk.rounds(), talk.courses.total()
+        rounds = talk.rounds()
         for number, r in rounds.items() if len(rounds) > 1 else ():
-            shares = r.lead_right / asked, r.members_right / asked
             changes = (int(r.to_right), int(r.to_wrong)) if number > min(rounds) else (None, None)
-            yield [sample.arm.name, number, int(r.talking), *shares, *changes]
+            yield [sample.arm.name, number, int(r.talking), r.lead_right, r.members_right, *changes]
 
     note = f"{basis(section, ACCURACY)} A talk that has ended keeps its last answers. "
     note += "The last two columns count members' changes of mind."

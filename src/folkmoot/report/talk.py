@@ -1,6 +1,5 @@
 """What talk did to the members' answers."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -18,7 +17,7 @@ _Positions: TypeAlias = dict[int, Answer | None]
 
 
 class Round(NamedTuple):
-    """Where one talk stood at the end of a round, or the sums over many."""
+    """Where one talk stood at the end of a round, or many: their counts summed, and their shares averaged."""
 
     talking: float
     lead_right: float
@@ -94,32 +93,35 @@ def course_of(result: Result, marks: Marks) -> Course:
 @dataclass
 class TalkCounts:
     members: Sequence[str]
-    courses: Counter[Course]
+    courses: dict[Course, int]  # how many discussions took each
+    weights: dict[Course, float]  # the same in questions, as each counts once however many of its repeats do
 
     @property
     def has_peers(self) -> bool:
         return any(len(course.firsts) > 1 for course in self.courses)
 
     def share(self, holds: Callable[[Course], bool]) -> float:
-        return sum(times for course, times in self.courses.items() if holds(course)) / self.courses.total()
+        return sum(weight for course, weight in self.weights.items() if holds(course)) / sum(self.weights.values())
 
     def rounds(self) -> dict[int, Round]:
-        """Return the sums for each round in which anyone spoke. A talk that has ended keeps its last answers."""
-        found = {}
+        """Return each round in which anyone spoke. A talk that has ended keeps its last answers."""
+        found, questions = {}, sum(self.weights.values())
         for number in range(max((len(course.rounds) for course in self.courses), default=0)):
             sums = np.zeros(len(Round._fields))
             for course, times in self.courses.items():
                 if course.rounds and (stand := course.rounds[: number + 1][-1]):
                     ended = stand._replace(talking=0, to_right=0, to_wrong=0)
-                    sums += np.multiply(stand if number < len(course.rounds) else ended, times)
-            if (totals := Round(*sums.tolist())).talking:
+                    weight = self.weights[course]
+                    scale = Round(times, weight, weight, times, times)
+                    sums += np.multiply(stand if number < len(course.rounds) else ended, scale)
+            if (totals := Round(*(sums / Round(1, questions, questions, 1, 1)).tolist())).talking:
                 found[number] = totals
         return found
 
     def pairs(self) -> list[Pair]:
         """Return the pairs of members whose first answers were ever wrong together, the most alike first."""
         places = {member: place for place, member in enumerate(self.members)}
-        times = np.array(list(self.courses.values()))
+        times = np.array([self.weights[course] for course in self.courses])
         asked, wrong, camp = np.zeros((3, len(self.members), len(times)))
         for column, course in enumerate(self.courses):
             for first in course.firsts:

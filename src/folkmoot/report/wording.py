@@ -119,7 +119,7 @@ def remarks(section: Section) -> Iterator[str]:
     yield from _failures(section)
     if len(section.samples) == 1 and section.metric == ACCURACY:
         [sample] = section.samples
-        if (whole := sample.accuracy).of > section.shared.sum() * sample.arm.repeats:
+        if (whole := sample.accuracy).of > len(sample.own.effort("calls", section.shared)):
             on = f"{whole.count:,.0f} of all {whole.of:,} that it finished"
             yield f"Taken by itself, {sample.arm.name} got {whole.count / whole.of:.1%} right: {on}."
     apart = [_on_its_own(section, sample) for sample in section.samples if sample not in section.abreast]
@@ -136,7 +136,8 @@ def _missing(section: Section) -> Iterator[str]:
     done, planned = statuses.total(), sum(sample.arm.questions * sample.arm.repeats for sample in samples)
     scorable = len(set().union(*(sample.own.scorable(section.metric) for sample in samples)))
     if section.metric and scorable < section.questions:
-        yield f"Only {some_of(section, scorable)} have a reference, or whatever else {section.metric} needs."
+        other = f", or whatever else {section.metric} needs" * (section.metric != ACCURACY)
+        yield f"Only {some_of(section, scorable)} have a reference{other}."
     if 0 < shared < (scorable or section.questions):
         yield f"Tables and charts rest on the {some_of(section, shared)} that each arm and member in them answered."
     if done < planned:
@@ -145,6 +146,9 @@ def _missing(section: Section) -> Iterator[str]:
         yield f"{failed:,} of {done:,} discussions failed, and are left out. The same command tries them again."
     if stopped := statuses["over_budget"]:
         yield f"The budget stopped {stopped:,} of {done:,} discussions, which are left out. A higher one resumes them."
+    if passed_over := sum(sample.passed_over for sample in samples):
+        why = "a member failed in them and answered in another repeat"
+        yield f"{passed_over:,} of {done:,} discussions are left out, as {why}."
     if declined := statuses["abstained"]:
         yield f"The panel declined to answer {declined:,} of {done:,} times. Scores are of the answers that it gave."
     for hard in (sample.hard_picks for sample in samples if sample.hard_picks.of):
