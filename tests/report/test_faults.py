@@ -18,6 +18,7 @@ from folkmoot.models.dialect import prompt_text
 from folkmoot.report import analyse, as_text, html_report, write_report
 from folkmoot.report.charts import charts
 from folkmoot.stats.pairing import Share, comparable
+from folkmoot.store import History
 from folkmoot.testing import Scripted
 
 
@@ -236,6 +237,8 @@ def test_rows_picked_as_unsure_are_scored_apart(store):
     assert (rows.summary.accuracy, rows.summary.unsure_accuracy) == (Share(6, 6), Share(1, 4))
     assert scores(report)["marked"] == 1
     assert "4 rows picked for review as unsure are left out. 1 of them were right." in as_text(report)
+    with History(store) as history:  # as `show` and the page's Runs have it
+        assert history.progress(rows.summary.run)[:3] == (10, 6, 6)
 
 
 def test_a_planted_seat_is_no_member(store):

@@ -5,6 +5,7 @@ from folkmoot.core import Answer, Item, Verdict
 from folkmoot.engine.comparing import on_algebra_thread
 from folkmoot.store import Result
 from folkmoot.store.records import Compared
+from folkmoot.store.records import is_hard_pick as is_hard_pick
 
 UNFINISHED = ("failed", "over_budget")
 
@@ -12,11 +13,6 @@ UNFINISHED = ("failed", "over_budget")
 def is_finished(verdict: Verdict) -> bool:
     """A discussion that an outage or the budget broke off says nothing of how good its panel is."""
     return verdict.status not in UNFINISHED
-
-
-def is_hard_pick(verdict: Verdict) -> bool:
-    """Whether its row of a review file was picked for being unsure, and so is no fair sample."""
-    return verdict.details.get("picked_as") == "unsure"
 
 
 def is_comparable(verdict: Verdict) -> bool:
