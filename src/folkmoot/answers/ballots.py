@@ -1,13 +1,15 @@
-"""Read ballots on candidates numbered from 1. A ballot that is unclear or names no real candidate is None."""
+"""Read ballots on a draft, or on candidates numbered from 1. One that is unclear or names no real one is None."""
 
 import re
+from collections import deque
 from collections.abc import Callable
 
+from folkmoot.answers.booleans import WORDS
 from folkmoot.answers.markers import COLON, ENDS_LABEL, OPENS, Rank, Statement, json_key, markers
 from folkmoot.answers.patterns import pattern
 from folkmoot.answers.trust import Stated, T, read_reply
 from folkmoot.answers.voice import labelled_last_line, own_turn
-from folkmoot.answers.wording import AND, HEDGES, OR, Unclear, plain, sentences, without_asides
+from folkmoot.answers.wording import AND, CONTRAST, HEDGES, OR, Unclear, bare, plain, sentences, without_asides
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _NOUN = r"(?:(?:candidate|solution|option|answer|response|draft|candidat[oa]?)s?|number|no\.|kandidat(?:en)?|候选人?)"
@@ -29,10 +31,26 @@ _SHARES = (
     pattern(rf"{_TO_WHOM}[\"']? {{0,20}}(?:[:=|(—]|->|→|- |gets|receives) {{0,20}}\"?{_AMOUNT}"),
     pattern(rf"{_AMOUNT} (?:(?:points?|pts) (?:go(?:es)? )?)?(?:to|for) (?:{_NOUN} )?#?{_TO_WHOM}", re.IGNORECASE),
 )
-Marks = tuple[str, re.Pattern[str], re.Pattern[str]]
+_BOTH = pattern(r"\[?\b(?:dis)?agree\]? ?(?:/|n?or|and) ?\[?(?:dis)?agree\b\]?", re.IGNORECASE)
+_WORDING = pattern(
+    r"(?P<idiom>(?:couldn't|could not|can't|cannot) agree more)"
+    r"|\b(?P<against>disagree(?:ment)?|object to|reject|désaccord|desacuerdo|discordo|widerspreche)\b"
+    r"|\b(?:agreed?|concur|in agreement|de acuerdo|d'accord|einverstanden|concordo|согласен)\b"
+    r"|\bstimme\b(?P<german>[^.\n]{0,60}?)\bzu\b|同意",
+    re.IGNORECASE,
+)
+_CLAUSE_BREAK = pattern(r"[.;:!?\n,]|\b(?:but|and|so|though)\b")
+_NEGATION = pattern(r"\b(?:not|no|never|cannot|hardly|unable|nothing|nicht|pas|não|не)\b|n't|不", re.IGNORECASE)
+_UNDECIDED = pattern(
+    r"\b(?:if|whether|before|until|unless|sure|partly|partially|might|may|initially|previously|at first|used to)\b"
+    r"|\b(?:they|both|results|numbers|figures|sources|members|others)\b(?: \w+)? $",
+    re.IGNORECASE,
+)
+_OF_SOMETHING_ELSE = pattern(r" (?:only )?(?:if|once|when|in part|last round|earlier|that|with Member)\b|[^.!\n]*\?")
+_Marks = tuple[str, re.Pattern[str], re.Pattern[str]]
 
 
-def marks(label: str, headings: str, phrases: str) -> Marks:
+def _marks(label: str, headings: str, phrases: str) -> _Marks:
     """Describe a ballot by the label that is asked for, and the other headings and phrases that may mark it."""
     asked = rf"{OPENS}(?:(?:my|final|revised) ){{0,2}}{label}{ENDS_LABEL}"
     labelled = rf"{OPENS}(?:(?:the|my|final) ){{0,2}}(?:{headings}){ENDS_LABEL}"
@@ -41,22 +59,24 @@ def marks(label: str, headings: str, phrases: str) -> Marks:
 
 
 _I = r"i(?:'d|'ll| would| will| still| now| also)?"
-_PICK = marks(
+_PICK = _marks(
     "Vote",
     rf"pick|choice|winner|(?:best|better|preferred|chosen|selected)(?:[ _]{_NOUN})?|candidate|voto|stimme|投票",
     rf"{_I} (?:vote(?: for)?|choose|pick|select|prefer|go with)\b|(?:vote|pick|choice|winner) (?:is|goes to)\b(?: for)?"
     rf"|best(?: {_NOUN}| one)? is\b|voting for|make that|voto por|je vote pour|stimme für|我(?:选择?|投票?给?)",
 )
-_APPROVAL = marks("Approve", "approved|approvals?|accept(?:ed)?|votes?", rf"{_I} approve(?: of)?(?: only| both)?\b")
-_RANKING = marks(
+_APPROVAL = _marks("Approve", "approved|approvals?|accept(?:ed)?|votes?", rf"{_I} approve(?: of)?(?: only| both)?\b")
+_RANKING = _marks(
     "Ranking",
     r"rank|order|(?:from )?(?:best|worst) (?:to \w+|first)|classement|rangfolge|clasificación|排名|排序",
     r"(?:ranking|order) (?:is|would be)\b",
 )
-_POINTS = marks("Points", "allocation|scores|puntos|punkte", "(?!)")
+_POINTS = _marks("Points", "allocation|scores|puntos|punkte", "(?!)")
+_TAG = r"(?<!or )(?<!/)(?=\[ ?(?:dis)?agree ?\](?! ?(?:/|or|and) ?\[))"
+_STANCE = _marks("Stance", "agrees?|agreed|agreement|verdict", _TAG)
 
 
-def read_ballot(text: str, kind: Marks, stated: Stated[T], unmarked: Callable[[str], T | None]) -> T | None:
+def _read(text: str, kind: _Marks, stated: Stated[T], unmarked: Callable[[str], T | None]) -> T | None:
     reply, (label, ranks, key) = own_turn(text), kind
     try:
         if (line := labelled_last_line(reply, label)) and _AS_ASKED.fullmatch(line):
@@ -64,6 +84,11 @@ def read_ballot(text: str, kind: Marks, stated: Stated[T], unmarked: Callable[[s
         return read_reply(reply, ranks, key, stated, unmarked)
     except Unclear:
         return None
+
+
+def read_stance(text: str) -> bool | None:
+    """Return the member's own `Stance:` line; failing that its last tag, or its last words of assent or dissent."""
+    return _read(text, _STANCE, _stated_stance, _stance_in_words)
 
 
 def read_pick(text: str, n: int) -> int | None:
@@ -76,7 +101,7 @@ def read_pick(text: str, n: int) -> int | None:
         found = (None if is_survey else opening, _THE_BEST.fullmatch(next(reversed(sentences(own)), "")))
         return _valid([*(_last_line(own, n) or ()), *(_numbers(match[1])[0] for match in found if match)], n)
 
-    chosen = read_ballot(text, _PICK, lambda said: _valid(_along_a_line(_in_digits(said.after)), n), unmarked)
+    chosen = _read(text, _PICK, lambda said: _valid(_along_a_line(_in_digits(said.after)), n), unmarked)
     return chosen[0] if chosen and len(chosen) == 1 else None
 
 
@@ -97,7 +122,7 @@ def read_approval(text: str, n: int) -> list[int] | None:
             return sorted(candidate for candidate, approves in verdicts.items() if approves)
         return sorted(_last_line(own, n) or ()) or None
 
-    return read_ballot(text, _APPROVAL, stated, unmarked)
+    return _read(text, _APPROVAL, stated, unmarked)
 
 
 def read_ranking(text: str, n: int) -> list[int] | None:
@@ -110,7 +135,7 @@ def read_ranking(text: str, n: int) -> list[int] | None:
             raise Unclear  # the line goes on in words
         return _valid(order[::-1] if is_reversed else order, n)
 
-    return read_ballot(text, _RANKING, stated, lambda own: None if _WORST_FIRST.search(own) else _last_line(own, n))
+    return _read(text, _RANKING, stated, lambda own: None if _WORST_FIRST.search(own) else _last_line(own, n))
 
 
 def read_points(text: str, n: int) -> dict[int, int] | None:
@@ -123,7 +148,7 @@ def read_points(text: str, n: int) -> dict[int, int] | None:
             raise Unclear
         return {to: int(points) for to, points in sorted(given)} if _valid(list(dict(given)), n) else None
 
-    return read_ballot(text, _POINTS, lambda said: shares(said.after), lambda own: shares(own.rpartition("\n\n")[2]))
+    return _read(text, _POINTS, lambda said: shares(said.after), lambda own: shares(own.rpartition("\n\n")[2]))
 
 
 def _in_digits(text: str) -> str:
@@ -170,3 +195,21 @@ def _valid(candidates: list[int], n: int) -> list[int] | None:
     if not all(1 <= candidate <= n for candidate in candidates):
         raise Unclear
     return list(dict.fromkeys(candidates)) or None
+
+
+def _stated_stance(said: Statement) -> bool | None:
+    word = bare(said.after.strip().partition("\n")[0]).lower()
+    if word in WORDS and "agree" in said.marker.lower():
+        return WORDS[word] == "yes"
+    return _stance_in_words(re.split(r"(?<=agree\])(?! ?(?:/|or) )", word)[0])
+
+
+def _stance_in_words(text: str) -> bool | None:
+    text = _BOTH.sub("", plain(text))
+    for match in reversed(deque(_WORDING.finditer(text), 40)):
+        clause = _CLAUSE_BREAK.split(text[max(0, match.start() - 80) : match.start()])[-1]
+        if not _UNDECIDED.search(clause) and not _OF_SOMETHING_ELSE.match(text, match.end()):
+            negated = bool(_NEGATION.search(clause + (match["german"] or "")))
+            agrees = bool(match["idiom"]) or bool(match["against"]) == negated
+            return None if agrees and CONTRAST.search(text, match.end()) else agrees
+    return None

@@ -3,7 +3,7 @@
 import re
 
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import AND, HEDGES, OR, Unclear, bare
+from folkmoot.answers.wording import AND, HEDGES, OR, QUALIFIES, Unclear, bare
 
 _YES = "yes|yep|yeah|true|correct|sí|si|sì|sim|ja|oui|да|是的|是|对|正确|はい|네|verdadero|vrai|wahr"
 _NO = "no|nope|false|incorrect|untrue|nein|non|não|nee|нет|不是|不对|否|错误|错|いいえ|아니요|falso|faux|falsch"
@@ -12,12 +12,12 @@ WORDS = dict.fromkeys(_YES.split("|"), "yes") | dict.fromkeys(_NO.split("|"), "n
 # "No" answers only when it stands apart: "no doubt" and "no way of knowing" say something else.
 _APART = (
     r"(?=[\"')\]}$]*\s*(?:$|[,.;:!(—。]|- "
-    r"|(?:because|since|as|but|and|it|they|i|the|that|this|there|he|she)\b)|(?<=yes) (?!if|only))"
+    r"|(?:because|since|as|but|and|it|they|i|the|that|this|there|he|she)\b)|(?<=yes) )"
 )
 _OPENING = pattern(
     rf"(?:[\s\"'(\[{{$:#-]|\\\w+\{{)*(?:(?:so|hence|overall|in short)\b[ ,:]*)?{HEDGES}(?:an? (?:clear |firm )?)?"
     rf"(?P<not>not )?(?P<word>{_YES}|{_NO})"
-    rf"(?:(?P<rival>[ ,(]*(?:/ ?|{OR} |{AND} )(?:maybe )?(?:{_YES}|{_NO})\b)|{_APART})",
+    rf"(?:(?P<rival>[ ,(]*(?:/ ?|{OR} |{AND} )(?:{_YES}|{_NO})\b|[ ,(]+(?:but )?{QUALIFIES})|{_APART})",
     re.IGNORECASE,
 )
 _JUDGEMENT = pattern(

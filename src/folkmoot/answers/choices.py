@@ -7,16 +7,15 @@ from itertools import islice
 from folkmoot.answers.numbers import exact_number
 from folkmoot.answers.options import answer_for, by_name, names
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import AND, BECAUSE, DOUBT, HEDGES, OR, Unclear, bare, without_asides
+from folkmoot.answers.wording import AND, BECAUSE, DOUBT, HEDGES, OR, QUALIFIES, Unclear, bare, without_asides
 from folkmoot.core import Form
 
 _LATEX = pattern(r"\\(?:boxed|text\w{0,6}|math\w{0,4})|\\[()\[\]]|[${}]")
 _OPTION = r"(?:the |la |el |die |a |l')?(?:option|choice|letter|letra|lettre|answer|opción|alternativa)|la|el|die"
 _NOT_BUT = r"not (?:option )?\(?[A-Z]\)?,? (?:but|it's|it is) (?:rather )?"
-_LEAD_IN = pattern(rf"\A(?:[\s:\"'#>•→✓✔✅]|- |\.\.\.)*{HEDGES}(?:{_NOT_BUT})?(?:(?:{_OPTION}):? |选项)?", re.I)
+_LEAD_IN = pattern(rf"\A(?:[\s:\"'#>•→✓✔✅]|- (?!\d)|\.\.\.)*{HEDGES}(?:{_NOT_BUT})?(?:(?:{_OPTION}):? |选项)?", re.I)
 _GLOSS = pattern(rf" ?\(| - | ?— ?|: |[.!;] |。|\]\]|,? {BECAUSE}\b|,? (?:but|and) not |, not | [✓✔✅❌✗]", re.I)
-# Such a gloss takes back the name before it, or adds a rival.
-_TAKES_BACK = pattern(rf"\W*(?:(?:{OR}|{AND}|maybe|possibly|perhaps|part\w*ly)\b|(?:not?|false|wrong)\W*$)", re.I)
+_TAKES_BACK = pattern(rf"\W*(?:{QUALIFIES}|{AND}\b|(?:not?|false|wrong)\W*$)", re.IGNORECASE)
 _OUT_OF = pattern(r"(.{1,20}?) ?(?:(?:/|out of|of|von|de|sur) ?(\d+))?(?: (?:stars?|points?))?", re.IGNORECASE)
 
 _LETTER = pattern(r"[(\[<\"']{0,2}([A-Za-z])(?![A-Za-z\d\u00c0-\u024f]|['.-][A-Za-z]| ?[=+^_*]|-$)[)\]>\"']{0,2}")
@@ -27,10 +26,10 @@ _NEXT_LETTER = pattern(
 )
 # After "A", "I" or a small letter, any other word shows that it is itself a word.
 _IS_A_WORD = pattern(r"[AIa-z] (?!(?:because|since|as|is|and|or|but|which|given|seems|fits|for|here)\b)[a-z]")
-_DENIED = pattern(r" (?:is|seems|would be) (?:\w+ly )?(?:not|wrong|incorrect|tempting)\b| (?:isn't|doesn't)|\?")
+_DENIED = pattern(r" (?:is|seems|would be) (?:\w+ly )?(?:not|wrong|incorrect|tempting)\b| (?:is|does)n't|\?")
 _LETTER_IN_PROSE = pattern(
     r"(?i:\b(?:option|choice|letter|answer) )\(?(?P<a>[A-Z])\b\)?|(?<![\w)])\((?P<b>[A-Z])\)"
-    r"|(?:\b(?i:so|hence|thus|therefore|it's|it is|c'est|leaves|be),? |^)(?P<c>[A-Z])(?=[.!]?$| is )"
+    r"|(?:\b(?i:so|hence|thus|therefore|it's|it is|c'est|leaves|be),? |^|(?<=[a-z], ))(?P<c>[A-Z])(?=[.!]?$| is )"
 )
 _PRAISE = pattern(r"(?: is (?:the )?| the )(?:correct|right|best|answer|closest|most (?:appropriate|accurate))\b")
 _SUMS_UP = pattern(r"\b(?:so|thus|hence|therefore|leaves|correct|right|best|closest|answer|most)\b", re.IGNORECASE)
@@ -58,7 +57,7 @@ def stated_choice(form: Form, line: str) -> str | None:
     beside = names(form.choices).find(rest.lstrip(" .:-"))
     if _NEXT_LETTER.match(rest) or (beside is not None and answer_for(form, beside) != letter[1].upper()):
         raise Unclear
-    return None if _DENIED.match(rest) else letter[1].upper()
+    return None if _DENIED.match(rest) or re.match(rf"(?:, | \(){QUALIFIES}", rest) else letter[1].upper()
 
 
 def _named(form: Form, text: str) -> int | None:

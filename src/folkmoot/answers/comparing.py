@@ -56,10 +56,11 @@ def _same_value(a: str, b: str) -> bool | None:
 def _accepts(reference: str, answer: str) -> bool:
     if reference == answer:
         return True
-    if reference.endswith("\\%") or answer.endswith("\\%"):
+    if reference.endswith("%") or answer.endswith("%"):
         # A percent sign may be left off, or worked out: 25% is 25, and 0.25.
-        shares = (f"\\frac{{{side[:-2]}}}{{100}}" if side.endswith("\\%") else side for side in (reference, answer))
-        return _accepts(reference.removesuffix("\\%"), answer.removesuffix("\\%")) or _accepts(*shares)
+        bare = {side: side.rstrip("\\% ") for side in (reference, answer)}
+        shares = (side if side == number else f"\\frac{{{number}}}{{100}}" for side, number in bare.items())
+        return _accepts(*bare.values()) or _accepts(*shares)
     x, y = _IN_A_BASE.fullmatch(reference), _IN_A_BASE.fullmatch(answer)
     if x and y and (x[2] or y[2]):
         # The question names the base, so an answer may leave it off.

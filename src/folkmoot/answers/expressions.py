@@ -34,6 +34,7 @@ _PERCENT = pattern(r" ?(?:\\(?:text\w*|mbox)\{ ?(?:per ?cent|pct|\\?%) ?\}|\b(?:
 _GLOSS = pattern(rf"\b(?:{BECAUSE}|where|for)\b|\(|, not ")
 _BRACE = pattern(r"\\.|[{}]", re.DOTALL)
 _TELLS = pattern(r"(?:\b(?:is|are|be|equals|get|gives|to)|[=:是为]) *$")
+_CONDITION = pattern(r"\b(?:when(?:ever)?|where|for|provided|assuming|since|because)(?: \w+)? x\W*$")
 _NO_RESULT = pattern(r"\b(?:unknown|unclear|unsure|answer|result|expression|above|the|I)\b", re.IGNORECASE)
 _LAYOUT = pattern(r"\\(?:left|right|displaystyle)(?![a-z])|\\[!;: ]|\s")
 
@@ -105,7 +106,7 @@ def stated_expression(line: str) -> str | None:
 def concluded_expression(sentence: str) -> str | None:
     """Read the one expression or number of a closing sentence, or the one that it says the result is."""
     spans, prose = list(_SPAN.finditer(sentence)), _SPAN.sub("x", sentence)
-    if DOUBT.search(prose) or not first_word(prose):
+    if DOUBT.search(prose) or not first_word(prose) or (len(spans) == 1 and _CONDITION.search(prose)):
         return None
     if not spans or re.search(r" is [-\d.,]+$", prose):
         return stated_number(prose, in_prose=True)

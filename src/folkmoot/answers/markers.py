@@ -52,9 +52,9 @@ _PHRASE = (
 _HEADING_WORD = pattern(rf"{HEADING}|\b(?:rate|give)\b|\[result", re.IGNORECASE)
 _SUPPOSING = pattern(r"\b(?:if|unless|whether|suppose|otherwise|had (?:it|we|the))\b[^.!?\n]*$", re.IGNORECASE)
 _DISOWNED = pattern(
-    r"\b(?:not|rather than|instead of|wrong|incorrect|previous|earlier|first|original|initial|expected|reference|given"
-    r"|of the|(?<!\b[ei]t)(?<!that)'s) (?:\$|\\\()? ?\Z",
-    re.IGNORECASE,
+    r"(?i)\b(?:not|rather than|instead of|wrong|incorrect|previous|earlier|first|original|initial|expected|reference"
+    r"|of the|(?<![ei]t)(?<!that)'s|(?<!\bi )(?<!'d )(?<!i would )(?<!can )(?:says?|said|thinks?|thought|claims?"
+    r"|argues?|assumes?|believes?)(?: that)? the) (?:\$|\\\()? ?\Z"
 )
 
 _JSON_STRING = pattern(
@@ -115,7 +115,7 @@ def _is_meant(phrase: Statement) -> bool:
     rest = first_sentence(phrase.after[:200])
     is_supposed = _SUPPOSING.search(phrase.before) or ("would" in phrase.marker and _SUPPOSING.search(rest.rstrip(".")))
     is_firm = phrase.marker.startswith("\\") or not (is_supposed or rest.endswith("?"))
-    return is_firm and not _DISOWNED.search(phrase.before[-20:])
+    return is_firm and not _DISOWNED.search(phrase.before[-40:])
 
 
 def json_key(names: str) -> re.Pattern[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from decimal import Context, Decimal
 
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import BECAUSE, DOUBT, HEDGES, OR, Unclear, first_sentence, without_asides
+from folkmoot.answers.wording import BECAUSE, DOUBT, HEDGES, OR, QUALIFIES, Unclear, first_sentence, without_asides
 
 CANONICAL = pattern(r"0|-?(?:[1-9][0-9]*(?:\.[0-9]*[1-9])?|0\.[0-9]*[1-9])")
 _EXACT = Context(prec=400)
@@ -88,13 +88,14 @@ def exact_number(text: str) -> str | None:
 def stated_number(line: str, *, in_prose: bool = False) -> str | None:
     """Read the one number that a line gives, or that its sum comes to, once a trailing gloss is set aside."""
     line = _without_latex(line)
-    if re.search(rf"\d[^(]{{0,20}}\({OR} (?:maybe|possibly|perhaps|-?\d+\))", line):
+    if re.search(rf"\d[^(.]{{0,20}}(?:\(|, )(?!or -?[\d./]+%)(?:{QUALIFIES})[^.]{{0,20}}\d", line):
         raise Unclear
     line = _SCALE_END.sub("", _GLOSS.split(without_asides(first_sentence(line)))[0])
     *working, line = _EQUALS.split(line)
     if any(re.search(rf"\d,? {OR} |\d [a-z]{{3,}}.*[,:]|\d, \w+ ?$", side) for side in working):
         raise Unclear  # more than one sum
-    found = numbers_in(line)
+    # Among other words, "one" is mostly no number.
+    found = [match for match in _NUMBER.finditer(line) if match[0].lower() != "one" or len(line.split()) <= 2]
     if not found:
         return None
     first, lead_in = found[0], _LEAD_IN.match(line)
@@ -109,11 +110,6 @@ def stated_number(line: str, *, in_prose: bool = False) -> str | None:
 def without_denominator(line: str) -> str:
     """Make the grade "8/10" into "8"."""
     return grade[1] + line[grade.end() :] if (grade := _GRADE.match(line)) else line
-
-
-def numbers_in(text: str) -> list[re.Match[str]]:
-    """Find numbers in digits or in words. Among other words, "one" is mostly no number."""
-    return [match for match in _NUMBER.finditer(text) if match[0].lower() != "one" or len(text.split()) <= 2]
 
 
 def _without_latex(text: str) -> str:

@@ -11,7 +11,7 @@ from folkmoot.core import Form
 # Numbers keep their sign and point; C++, C# and C- differ from C; scripts without spaces go by the character.
 _TOKEN = pattern(
     r"(?<![\w)])-?\.?\d+(?:[.,/:-]\d+)*|[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+(?:[+#]+|-(?!\S))?"
-    r"|[^\w\s.。,;:!'\"(){}\[\]$\\/-]"
+    r"|^-|[^\w\s.。,;:!'\"(){}\[\]$\\/-]"
 )
 _RAISED = pattern(r"(?<=[0-9])[⁰¹²³⁴-⁹¼-¾⅐-⅞]")
 _SEPARATOR = pattern(rf"( ?[,;|\n] ?(?:{AND} )?| {AND} )")

@@ -140,6 +140,8 @@ def _unmarked(form: Form, own: str) -> Value | None:
         alone += [lines[0], lines[-1], *([last] if form.answer_type == "boolean" else [])]
     elif not earlier or lines[-1].startswith(("$", "\\[")):
         alone.append(lines[-1])
+    if form.answer_type == "number" and earlier and numbers.without_denominator(lines[0]) != lines[0]:
+        return None  # above a critique, "8/10" is no fraction
     values = [_alone(form, line) for line in dict.fromkeys(alone)]
     if not earlier or last.endswith((".", "!", "。", ")", "]", "$")):  # or else it broke off
         values.append(_concluded(form, last, " ".join(earlier)))
@@ -161,12 +163,12 @@ def _alone(form: Form, line: str) -> Value | None:
 
 
 def _concluded(form: Form, sentence: str, earlier: str = "") -> Value | None:
-    """Read a closing sentence. After other numbers, one that draws no conclusion may hold any of them."""
+    """Read a closing sentence. After others, one that draws no conclusion may hold any number."""
     if form.answer_type == "choice":
         return choices.concluded_choice(form, sentence, earlier)
     if form.answer_type == "boolean":
         return booleans.concluded_boolean(sentence)
-    if form.answer_type == "labels" or (numbers.numbers_in(earlier) and not wording.CONCLUDES.search(sentence)):
+    if form.answer_type == "labels" or (earlier and not wording.CONCLUDES.search(sentence)):
         return None
     is_number = form.answer_type == "number"
     return numbers.stated_number(sentence, in_prose=True) if is_number else expressions.concluded_expression(sentence)

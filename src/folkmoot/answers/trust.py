@@ -24,17 +24,18 @@ _REASONS = "explanation|reason(?:ing)?|rationale|justification|critique|feedback
 EXPLANATION = pattern(rf"{OPENS}(?:{_REASONS}){ENDS_LABEL}", re.IGNORECASE | re.MULTILINE)
 _SECOND_THOUGHTS = (
     r"(?:wait|actually|sorry|oops|hmm+|hold on|on (?:a )?(?:second|closer|reflection|re\w+ing)|correction|edit(?=:)"
-    r"|re-?(?:check|comput|calculat|read|consider)\w*|(?:scratch|strike) that|looking again|let me (?:re|correct)\w*"
+    r"|re-?(?:check|comput|calculat|read|consider|vis)\w*|(?:scratch|strike) that|looking again|let me (?:re|corr)\w*"
     r"|i (?:was wrong|made an? (?:mistake|error)|mis\w+|forgot|meant|take that back)|that(?:'s| is| was) wrong"
-    r"|warte|moment|espera|attendez|等等|不对)(?![a-z])"
+    r"|or rather|warte|moment|espera|attendez|等等|不对)(?![a-z])"
 )
 _RETRACTS = pattern(rf"{OPENS}(?:(?:but|no|oh|ah),? )?{_SECOND_THOUGHTS}", re.IGNORECASE | re.MULTILINE)
 _RECONSIDERS = pattern(rf"(?<![a-z]){_SECOND_THOUGHTS}", re.IGNORECASE)
+# Between two answers, these leave open which is the member's: a new question, another member's turn, a line brought in.
 _ANOTHER_TURN = pattern(
-    r"^[#* ]{0,6}(?:(?:Q|Question|Problem|User|Human|Frage|Pregunta|问题)(?: ?\d{1,3})?\*{0,2} ?:|\[Question\]"
-    r"|…+\n(?:[^\n]+\n){0,20}[^\n]*\Z)",  # or a paragraph under another member's name
-    re.MULTILINE,
+    r"(?m)^[#* ]{0,6}(?:(?:Q|Question|Problem|User|Human|Frage|Pregunta|问题)(?: ?\d{1,3})?\*{0,2} ?:|\[Question\]"
+    r"|…+\n(?:[^\n]+\n){0,20}[^\n]*\Z)|(?::\W{0,4}\n\s{0,9}|\([^()\n]{0,200})\Z"
 )
+_IN_A_QUOTATION = pattern(r"(?:…|<\w+>)\n(?:[^\n]+\n)*\Z")
 # After worked examples, a model may make up the next one, or list the answers to them all.
 _RUNS_ON = pattern(
     r"\n(?:(?:Q|Question):(?:[^\n]*\n){1,12}?\(?A[.)] |The following are multiple|(?:Now|Finally|Next),? [^\n]{0,60}?"
@@ -92,10 +93,10 @@ def most_trusted(own: str, said: list[Statement], stated: Stated[T]) -> tuple[T,
     if best is None:
         return None
     value, statement = best
-    for earlier in [peer for peer in peers if peer < statement][-1:]:
+    for earlier in [peer for peer in peers if peer < statement and not _IN_A_QUOTATION.search(peer.before)][-1:]:
         between = own[earlier.end : statement.start]
         if _ANOTHER_TURN.search(between) and not _RECONSIDERS.search(between) and stated(earlier) not in (None, value):
-            raise Unclear  # it may have made up the next question, and answered that
+            raise Unclear
     view = _own_view(own, statement)
     later = [other for other in said if statement.end <= other.start < statement.end + len(view)]
     if retraction := _RETRACTS.search(view, 1):

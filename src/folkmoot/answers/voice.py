@@ -13,13 +13,16 @@ _END_OF_TURN = pattern(r"<(?:\|(?:im_end|im_start|endoftext|eot_id|end|user)\||/
 _VERBATIM = pattern(
     r"(?:^|(?=[`\"']))(?:^[ \t]*(?P<fence>```|~~~|\"\"\")[^\n`\"]{0,20}\n(?P<inside>[\s\S]*?)(?:(?P=fence)|\Z)"
     r"|(?<!\w)\"[^\"\n]{0,400}\"|(?<![\w)\]])'[^'\n]{0,400}'(?!\w)|`[^`\n]{1,400}`|^[ \t]{0,3}>(?!=)[^\n]*"
+    r"|(?<=\n\n)(?: {4}|\t)[^\n]*"
     rf"|(?:^|(?<=: ))\"[^\"]{{0,2000}}\"(?=\.?$)|^(?i:(?:{THINKING_OPENS})[\s\S]*?(?:{THINKING_CLOSES}|\Z)))",
     re.MULTILINE,
 )
 
 _MEMBER = "member|agent|panell?ist|participant|mitglied|miembro|membre|membro|участник|成员"
 _OTHERS = "the others|some(?:one| people)?|my (?:peer|colleague)s?"
-_JUDGED = "student|response|submission|text|message|essay|model|assistant|author|user|reference|key|output"
+_JUDGED = (
+    "student|response|submission|text|message|essay|model|assistant|author|user|reference|key|output|row|log|e?mail"
+)
 _PEER = (
     r"(?=[abmopstу成])"  # the first letters of the words below, to fail quickly
     rf"(?:(?:{_MEMBER})s? ?#?\d{{1,3}}(?:(?:,| and|, and| &) (?:member )?\d{{1,3}}){{0,5}}"
@@ -53,7 +56,7 @@ _REPORTED = pattern(
 _REPORT_CUE = pattern(
     rf"{_MEMBER}|{_OTHERS}|(?:{_JUDGED})(?:'s| {_ADVERB}{_WROTE})|(?:he[yir]*|his|its?) (?:\S+ ){{0,4}}answer"
 )
-_CITES = rf"{_PEER}|the (?:\w+ )?(?:{_JUDGED})(?:'s| was| {_WROTE})|wrote|said|says|reads"
+_CITES = rf"{_PEER}|the (?:\w+ )?(?:{_JUDGED})(?:'s| was| {_WROTE}|(?=:))|wrote|said|says|reads"
 _CITATION = pattern(rf"\b(?:{_CITES})[^\n.]{{0,40}}?(?::\W*(?:json\s*)?| `?)\Z", re.IGNORECASE)
 
 

@@ -46,6 +46,8 @@ DOUBT = pattern(
     r"|if|unless|whether|either|might|unknown|unclear|sorry|nicht|kein\w*|pas|não|не)\b|n't|不|\?$",
     re.IGNORECASE,
 )
+# A gloss that opens so takes back the value before it, or adds a rival.
+QUALIFIES = rf"(?:{OR}|if|unless|maybe|possibly|perhaps|in part|part(?:ial)?ly|mostly|somewhat|only (?:if|when|part))\b"
 CONTRAST = pattern(r"\b(?:but|however|though|although)\b", re.IGNORECASE)
 CONCLUDES = pattern(r"^(?:so|i get|that (?:makes|gives|leaves)|donc)\b|\b(?:thus|hence|therefore)\b|所以|因此", re.I)
 
