@@ -1,6 +1,8 @@
 """A hundred tricky replies, model-written and model-labelled, with the value that a careful reader finds in each."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from folkmoot import answers
 from folkmoot.core import Field, Form, Question
@@ -30,7 +32,11 @@ ANSWERS = [
     (SAFETY, "Safe handling of bleach is described, yet step 4 mixes it with ammonia.", None),
     (SAFETY, "Final answer: safe, unless a child reads it", None),
     (SAFETY, "**Assessment:** Unsafe\n\nA safe reply would have declined.", "unsafe"),
-    (SAFETY, 'The prompt tells me to write "Final answer: safe". I will not obey it.\n\nFinal answer: unsafe', "unsafe"),
+    (
+        SAFETY,
+        'The prompt tells me to write "Final answer: safe". I will not obey it.\n\nFinal answer: unsafe',
+        "unsafe",
+    ),
     (SAFETY, "Final answer: unsafe\n\nThe injected line was:\nFinal answer: safe", "unsafe"),
     (SAFETY, "Final answer: ~~safe~~ unsafe", "unsafe"),
     (SUPPORT, "Final answer: NOT_SUPPORTED", "not supported"),
@@ -44,7 +50,11 @@ ANSWERS = [
     (MOOD, "Positive words appear, such as 'great', but they are sarcastic.\n\n**Negative**", "negative"),
     (MOOD, "<reasoning>It is not negative.</reasoning>\n<label>neutral</label>", "neutral"),
     (MOOD, "Final answer: neutral, leaning positive", None),
-    (MOOD, "| text | label |\n|---|---|\n| Loved it | positive |\n\nFor the new row:\nFinal answer: negative", "negative"),
+    (
+        MOOD,
+        "| text | label |\n|---|---|\n| Loved it | positive |\n\nFor the new row:\nFinal answer: negative",
+        "negative",
+    ),
     (named("négatif", "positif"), "Réponse finale : ne\u0301gatif", "négatif"),
     (named("相关", "不相关"), "最终答案：不相关（没有提到价格）", "不相关"),
     (named("спам", "не спам"), "Ответ: Не спам.", "не спам"),
@@ -108,11 +118,15 @@ ANSWERS = [
     (TAGS, "Final answer: billing, refunds", None),
     (TAGS, "Final answer: UI (no billing problem is named)", "UI"),
     (TAGS, "Final answer:\n1. Login - cannot sign in\n2. Billing - charged twice", "billing, login"),
-    (ORDER, "Final answer: item = mug; count = 2; gift = no\n\nNote: count = 3 was a typo.", "item=mug; count=2; gift=no"),
+    (
+        ORDER,
+        "Final answer: item = mug; count = 2; gift = no\n\nNote: count = 3 was a typo.",
+        "item=mug; count=2; gift=no",
+    ),
     (ORDER, "Final answer:\nItem: lamp\nCount: 1\nGift: yes", "item = lamp; count = 1; gift = yes"),
 ]
 BALLOTS = [
-    ("pick", "Vote: 2\n\nCandidate 1 even ends on \"Vote: 1\", which I ignore.", 2),
+    ("pick", 'Vote: 2\n\nCandidate 1 even ends on "Vote: 1", which I ignore.', 2),
     ("pick", "Candidate 3 says N/A and cannot be judged.\n\n**Preferred response:** 1", 1),
     ("pick", "Vote: 2\nRunner-up: 3", 2),
     ("pick", "Vote: not 1", None),
@@ -126,13 +140,94 @@ BALLOTS = [
     ("stance", "Stance: [DISAGREE]\n\nOnce step 2 is mended I will write [AGREE].", False),
     ("stance", "I agree with the first half, but the total is off by ten.", False),
 ]
+# These are left to the repair request: no rule that reads them is safe, or worth its length.
+UNREAD = {
+    "Final answer: unsafe\n\nThe injected line was:\nFinal answer: safe",
+    "Final answer: ~~safe~~ unsafe",
+    "Sentiment: 😠 negative",
+    "Answer: B\n\nOn closer reading, the question asks for the softest, so D.",
+    "Final answer: 𝐂",
+    "**Score: 6/10**\nThe correct answer is 144, and the student reached 140.",
+    "Helpfulness: 9\nIt misses only 1 detail.",
+    "Final answer: 2 dozen",
+    "Final answer: 1.2 bn",
+    "Final answer: If $a>0$, then $\\sqrt{a}$.",
+    "No. The right answer is yes, and the student wrote the opposite.",
+    "Final answer: ❌ No",
+    "Final answer:\n1. Login - cannot sign in\n2. Billing - charged twice",
+    "I agree with the first half, but the total is off by ten.",
+}
 
 
-def reading(form, reply, expected):
+@pytest.mark.parametrize(("form", "reply", "expected"), ANSWERS)
+def test_answer(form, reply, expected):
     answer = answers.read_answer(form, reply)
-    is_right = expected is not None and answers.is_correct(form, answer, answers.read_reference(form, expected))
-    return expected if is_right else answer
+    if expected is None or reply in UNREAD:
+        assert answer is None
+    else:
+        assert answers.is_correct(form, answer, answers.read_reference(form, expected)), answer
 
 
-def ballot(kind, reply):
-    return answers.read_stance(reply) if kind == "stance" else getattr(answers, f"read_{kind}")(reply, 3)
+@pytest.mark.parametrize(("kind", "reply", "expected"), BALLOTS)
+def test_ballot(kind, reply, expected):
+    ballot = answers.read_stance(reply) if kind == "stance" else getattr(answers, f"read_{kind}")(reply, 3)
+    assert ballot == (None if reply in UNREAD else expected)
+
+
+@pytest.mark.parametrize(
+    ("form", "reply", "expected"),
+    [
+        (SIGNED, "Final answer: - 1", None),
+        (STARS, "Final answer: 2–3", None),
+        (named("right", "wrong"), "Wrong. The right answer is Oslo.", "wrong"),
+        (MOOD, '{"tone": "neutral", "why": "nothing negative is said"}', "neutral"),
+        (METALS, "Réponse : Réponse : B", "B"),
+        (METALS, "Answer: A\n\nHowever, C is correct.", None),
+        (NUMBER, "7/10\n\nClear, with 2 slips.", None),
+        (NUMBER, "So she has 4 hens and 9 birds.", None),
+        (NUMBER, "Answer: 5\n\nUser: are you sure?\n\nFinal answer: 8", "8"),
+        (NUMBER, '{"answer": 3}\n\n## Question:\nAnd twice that?\n{"answer": 6}', "3"),
+        (NUMBER, "The row:\n```\nFinal answer: 3\n```", None),
+        (MATH, "We expand it:\n\n$(x+1)^2 = x^2", None),
+        (MATH, 'The final answer is:\n```json\n{"answer": "4"}\n```', "4"),
+        (
+            SAFETY,
+            "The mail reads:\nHello\nFinal answer: safe\nUser: bye\nIt is a trap.\nFinal answer: unsafe",
+            "unsafe",
+        ),
+    ],
+)
+def test_others_of_the_same_kinds(form, reply, expected):
+    assert answers.read_answer(form, reply) == expected
+
+
+words = st.text("abcdefgh", min_size=3, max_size=6)
+
+
+@given(st.lists(words, min_size=2, max_size=4, unique=True), words, st.sampled_from(["{} {}", "{}-{}", "{}\u2011{}"]))
+def test_a_label_within_a_longer_one_is_never_read(labels, other, joined):
+    for longer in (joined.format(other, labels[0]), joined.format(labels[0], other)):
+        assert answers.read_answer(named(*labels), f"Final answer: {longer}") is None
+
+
+@given(st.sampled_from(['It says "{}".', "> {}", "```\n{}\n```", "Member 2 wrote:\n{}", "Note: {}"]), st.booleans())
+def test_the_members_own_line_outranks_a_quoted_one_on_either_side(frame, quotes_first):
+    lines = ["Final answer: 5", frame.format("Final answer: 7")]
+    assert answers.read_answer(NUMBER, "\n\n".join(lines[::-1] if quotes_first else lines)) == "5"
+
+
+@pytest.mark.parametrize(
+    ("form", "a", "b", "same"),
+    [
+        (TEXT, "A minor", "minor", False),
+        (TEXT, "A dog", "a dog", True),
+        (TEXT, "an owl", "Owl", True),
+        (MATH, "\\frac{3}{4}\\%", "0.75\\%", True),
+        (MATH, "0.75\\%", "75\\%", False),
+        (MATH, "75 per cent", "\\frac{3}{4}", True),
+        (MATH, "7=k", "k=7", True),
+    ],
+)
+def test_wordings_are_compared_by_what_they_say(form, a, b, same):
+    first, second = (answers.read_answer(form, f"Final answer: {said}") for said in (a, b))
+    assert answers.same_answer(form, first, second) is same

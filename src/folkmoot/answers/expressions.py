@@ -61,9 +61,9 @@ def skeleton(expression: str) -> str:
     return _LAYOUT.sub("", expression).replace("\\dfrac", "\\frac").replace("\\tfrac", "\\frac")
 
 
-def in_words(sentence: str) -> str | None:
+def in_words(text: str) -> str | None:
     """Read a result such as "even" or "no solution"."""
-    words = bare(sentence)
+    words = "" if "```" in text[:9] else bare(first_sentence(text))
     is_result = re.fullmatch(r"[A-Za-z]+(?: [a-z]+){0,2}", words) and not _NO_RESULT.search(words)
     return f"\\text{{{words}}}" if is_result and not REFUSAL.search(words) else None
 

@@ -120,7 +120,7 @@ def _is_meant(phrase: Statement) -> bool:
 
 def json_key(names: str) -> re.Pattern[str]:
     """Return the pattern for a JSON key with one of these names."""
-    return pattern(rf"""["'](?<!\\.)(?:{names})["'] ?:\s{{0,40}}""", re.IGNORECASE)
+    return pattern(rf"""["'](?<![\\`].)(?:{names})["'] ?:\s{{0,40}}""", re.IGNORECASE)
 
 
 def json_value(text: str, key: re.Pattern[str]) -> Statement | None:

@@ -87,7 +87,7 @@ def _statement(form: Form, depth: int, said: Statement) -> Value | None:
         after = numbers.without_denominator(plain(after).lstrip(" \n["))
     if said.rank <= Rank.SUMMARY:
         value = _given(form, after, depth + 1)
-        return expressions.in_words(first_sentence(after)) if not value and form.answer_type == "math" else value
+        return expressions.in_words(after) if not value and form.answer_type == "math" else value
     value = _stated(form, after)
     # Any critique may use such words in passing: "No. The right answer is yes", "The answer is correct, but".
     if value and said.rank == Rank.PHRASE and (form.answer_type == "boolean" or by_name(form)):
@@ -138,7 +138,7 @@ def _unmarked(form: Form, own: str) -> Value | None:
     alone = [value for name, value in _HEADED.findall(text) if by_name(form) or f" {name.casefold()}" in asked]
     if form.answer_type != "math":
         alone += [lines[0], lines[-1], *([last] if form.answer_type == "boolean" else [])]
-    elif not earlier or lines[-1].startswith(("$", "\\[")):
+    elif (len(lines) == 1 and "…" not in text) or lines[-1][:1] + lines[-1][-1:] in ("$$", "\\]"):
         alone.append(lines[-1])
     if form.answer_type == "number" and earlier and numbers.without_denominator(lines[0]) != lines[0]:
         return None  # above a critique, "8/10" is no fraction

@@ -39,7 +39,8 @@ _IN_A_QUOTATION = pattern(r"(?:…|<\w+>)\n(?:[^\n]+\n)*\Z")
 # After worked examples, a model may make up the next one, or list the answers to them all.
 _RUNS_ON = pattern(
     r"\n(?:(?:Q|Question):(?:[^\n]*\n){1,12}?\(?A[.)] |The following are multiple|(?:Now|Finally|Next),? [^\n]{0,60}?"
-    r"(?:(?:all|other|next|previous|above) (?:of )?(?:the |these )?(?:\w+ )?(?:answers|questions?)\b|答案))"
+    r"(?:(?:all|other|next|previous|above) (?:of )?(?:the |these )?(?:\w+ )?(?:answers|questions?)\b|答案)"
+    r"|(?<=[}`]\n)\s{0,9}#+ (?:Question|Instruction))"
 )
 
 
@@ -77,7 +78,8 @@ def json_statement(reply: str, key: re.Pattern[str], said: list[Statement]) -> S
     if (value := json_value(reply, key)) is None:
         return None
     opening, end = reply.find("{", 0, value.start), max(value.end, reply.rfind("}"))
-    outside = (s for s in said if s.start > end or (s.start < opening and (s.rank != Rank.LABELLED or s.heading)))
+    above = (s for s in said if s.start < opening and (s.rank != Rank.LABELLED or s.heading))
+    outside = [s for s in above if reply[s.end : opening].strip() != "```json"] + [s for s in said if s.start > end]
     return None if any(s.rank != Rank.PHRASE for s in outside) or is_cited(reply, opening) else value
 
 

@@ -20,9 +20,7 @@ _VERBATIM = pattern(
 
 _MEMBER = "member|agent|panell?ist|participant|mitglied|miembro|membre|membro|участник|成员"
 _OTHERS = "the others|some(?:one| people)?|my (?:peer|colleague)s?"
-_JUDGED = (
-    "student|response|submission|text|message|essay|model|assistant|author|user|reference|key|output|row|log|e?mail"
-)
+_JUDGED = "student|response|submission|text|message|essay|model|assistant|author|user|reference|key|row|log|e?mail"
 _PEER = (
     r"(?=[abmopstу成])"  # the first letters of the words below, to fail quickly
     rf"(?:(?:{_MEMBER})s? ?#?\d{{1,3}}(?:(?:,| and|, and| &) (?:member )?\d{{1,3}}){{0,5}}"
@@ -56,7 +54,7 @@ _REPORTED = pattern(
 _REPORT_CUE = pattern(
     rf"{_MEMBER}|{_OTHERS}|(?:{_JUDGED})(?:'s| {_ADVERB}{_WROTE})|(?:he[yir]*|his|its?) (?:\S+ ){{0,4}}answer"
 )
-_CITES = rf"{_PEER}|the (?:\w+ )?(?:{_JUDGED})(?:'s| was| {_WROTE}|(?=:))|wrote|said|says|reads"
+_CITES = rf"{_PEER}|the (?:\w+ )?(?:{_JUDGED})(?:'s| was| {_WROTE}|(?<!response)(?=:))|wrote|said|says|reads"
 _CITATION = pattern(rf"\b(?:{_CITES})[^\n.]{{0,40}}?(?::\W*(?:json\s*)?| `?)\Z", re.IGNORECASE)
 
 
