@@ -55,6 +55,18 @@ def test_a_reply_streams_and_is_free():
     assert reply.cost_usd == 0.0 and reply.input_tokens > 10 and 0 < reply.output_tokens <= 16
 
 
+@linux
+def test_a_frozen_engine_times_out(monkeypatch):
+    monkeypatch.setattr("folkmoot.models.local.client._DEADLINE", 1)
+    frozen = engine().pid
+    os.kill(frozen, signal.SIGSTOP)
+    try:
+        with pytest.raises(ModelError, match="1 s"):
+            ask("Hello?")
+    finally:
+        os.kill(frozen, signal.SIGCONT)
+
+
 def test_the_seed_decides_the_reply_whatever_is_cached():
     story = "Invent a name for a dragon and describe it."
     first = ask(story, seed=1, logprobs=True)

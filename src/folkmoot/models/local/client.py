@@ -7,19 +7,21 @@ from msgspec import json
 
 from folkmoot.core import Completion, ModelError, Price, Request
 from folkmoot.models.faults import Complaint, connection_fault
+from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.local.engine import Engine
 from folkmoot.models.network import current_pool
 from folkmoot.models.replies import Reply
 from folkmoot.models.wire import WireModel
 
-# A long reply from a large model on a CPU is slow, not stuck; an engine that dies closes the connection.
-_DEADLINE = 6 * 3600
+# Of silence. Reading a long prompt is slow on a CPU, and a reply may go on for as long as words keep coming.
+_DEADLINE = 1800
 
 
 class Client(WireModel):
     def __init__(self, engine: Engine, name: str) -> None:
         super().__init__("local", f"{engine.url}/v1", engine.key, name=name, price=Price(0, 0), deadline=_DEADLINE)
         self._root = engine.url
+        self._reply = Reply(None)
         # The server drops a connection after a stream without saying so, and the next request would be lost.
         self._headers["Connection"] = "close"
 
@@ -49,6 +51,13 @@ class Client(WireModel):
         if response.status != 200:
             raise self._explain(Complaint.from_body(response.status, content, response.headers))
         return json.decode(content)
+
+    async def _send(self, body: dict[str, Any], reply: Reply) -> float:
+        self._reply = reply  # a client serves one call at a time
+        return await super()._send(body, reply)
+
+    def _counted_from(self, gate: Gate, ticket: Ticket) -> float:
+        return max(ticket.sending.time, self._reply.heard_at)
 
     def _completion(self, request: Request, reply: Reply, dropped: list[str]) -> Completion:
         if reply.tool_calls or "".join(reply.pieces).strip():
