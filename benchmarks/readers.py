@@ -40,6 +40,7 @@ FORMS = {
 FILLERS = (
     *("So we add 12 to 30. ", "1", "1, ", " ", "\n", "{", "(", "*", "$", '"', "a", "\\", "\\boxed{", "<think>"),
     *("Final answer: ", "Member 1 said ", "Member 1: ", '{"answer": "', "Vote: 1 ", "size = ", "\nQ: ", "I agree "),
+    *("```\n", "Score: 1\n", "Answer: 1\nWait. ", "red, ", "\\["),
 )
 
 
@@ -99,7 +100,7 @@ def cpu_seconds(read, text, repeats=1):
 
 def speed():
     readers = {name: (partial(answers.read_answer, form), f"Final answer: {v}") for name, (form, v) in FORMS.items()}
-    last_lines = ("[AGREE]", "Vote: 2", "Approve: 1, 3", "Ranking: 2, 1, 3", 'Points: {"1": 4, "2": 6}')
+    last_lines = ("Stance: [AGREE]", "Vote: 2", "Approve: 1, 3", "Ranking: 2, 1, 3", 'Points: {"1": 4, "2": 6}')
     readers |= {
         name: (partial(read, n=3), line) for (name, read), line in zip(BALLOTS.items(), last_lines, strict=True)
     }

@@ -201,6 +201,10 @@ def test_others_of_the_same_kinds(form, reply, expected):
     assert answers.read_answer(form, reply) == expected
 
 
+def test_a_ballot_below_what_looks_like_a_recap_is_read():
+    assert answers.read_pick("I pick 1.\nNow, weighing all the answers again.\nVote: candidate 2", 3) == 2
+
+
 words = st.text("abcdefgh", min_size=3, max_size=6)
 
 

@@ -40,7 +40,7 @@ _IN_A_QUOTATION = pattern(r"(?:…|<\w+>)\n(?:[^\n]+\n)*\Z")
 _RUNS_ON = pattern(
     r"\n(?:(?:Q|Question):(?:[^\n]*\n){1,12}?\(?A[.)] |The following are multiple|(?:Now|Finally|Next),? [^\n]{0,60}?"
     r"(?:(?:all|other|next|previous|above) (?:of )?(?:the |these )?(?:\w+ )?(?:answers|questions?)\b|答案)"
-    r"|(?<=[}`]\n)\s{0,9}#+ (?:Question|Instruction))"
+    r"|(?<=[}`]\n)\s{0,9}#* ?(?:Question|Instruction))"
 )
 
 
@@ -48,7 +48,8 @@ def read_reply(
     reply: str, marks: re.Pattern[str], key: re.Pattern[str], stated: Stated[T], unmarked: Callable[[str], T | None]
 ) -> T | None:
     """Read the statement that is most trusted. With none, read the member's own prose, or else a closing block."""
-    if (runs_on := _RUNS_ON.search(reply)) and "Final answer:" not in reply:
+    runs_on = _RUNS_ON.search(reply)
+    if runs_on and not any(mark.lastindex == Rank.ASKED and " is" not in mark[0] for mark in marks.finditer(reply)):
         reply = reply[: runs_on.start()].rstrip()
     if reply.startswith(("{", "```json")) and reply.endswith(("}", "```")) and (value := json_value(reply, key)):
         return stated(value)
@@ -95,7 +96,8 @@ def most_trusted(own: str, said: list[Statement], stated: Stated[T]) -> tuple[T,
     if best is None:
         return None
     value, statement = best
-    for earlier in [peer for peer in peers if peer < statement and not _IN_A_QUOTATION.search(peer.before)][-1:]:
+    above = [peer for peer in peers if peer < statement and not _IN_A_QUOTATION.search(peer.before)]
+    for earlier in {*above[:1], *above[-1:]}:
         between = own[earlier.end : statement.start]
         if _ANOTHER_TURN.search(between) and not _RECONSIDERS.search(between) and stated(earlier) not in (None, value):
             raise Unclear

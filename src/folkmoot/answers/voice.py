@@ -69,9 +69,11 @@ def own_turn(text: str) -> str:
 
 def labelled_last_line(reply: str, label: str) -> str | None:
     """Return what follows `label` on the last line, where nothing above can make it a quotation or a second answer."""
-    above, _, last_line = reply.rpartition("\n")
-    is_alone = label not in above and not above.rstrip("\r\n* ").endswith(":")
-    return last_line[len(label) :] if last_line.startswith(label) and is_alone else None
+    above, _, line = reply.rpartition("\n")
+    if line.startswith("**"):
+        line = line[2:].replace(":** ", ": ", 1) if ":** " in line else line[2:].removesuffix("**")
+    is_alone = label.strip().lower() not in above.lower() and not above.rstrip("\r\n* ").endswith(":")
+    return line[len(label) :] if line[: len(label)].capitalize() == label and is_alone else None
 
 
 def own_words(reply: str) -> str:
