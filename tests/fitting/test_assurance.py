@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 from fitting.simulated import case_of, cases, mean, member, panel, team
 from fitting.test_command import read, write
+from fitting.test_fit import down
 from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot.cli.fit_summary import describe_panel
-from folkmoot.fitting.policy import Talks
+from folkmoot.fitting.policy import Step, Talks
 from folkmoot.panel import Summary
 from folkmoot.panel.fit_review import Review
 from folkmoot.testing import Scripted
@@ -75,10 +76,23 @@ def test_a_panel_from_the_first_release_decides_as_it_did(caplog):
     assert "does not say how members were asked" in caplog.text and "95% assurance" not in caplog.text
 
 
-def test_talk_with_a_member_down_does_not_borrow_the_confidence_of_talk_with_all():
-    def down(request):
-        raise fm.ModelError("gone", "fatal")
+@pytest.mark.parametrize("seat", range(4))
+def test_a_failure_leaves_no_more_confidence_than_dissent_would(best, seat):
+    together = replace(best.policy, steps=[Step([0, 1, 2, 3])])
 
+    def ask(reply):
+        members = [
+            Scripted(name, reply if at == seat else "Final answer: 7") for at, name in enumerate(together.members)
+        ]
+        asking = {"answer_type": "number", "instruction": "Be exact."}
+        return panel(members, best.method(policy=together), quorum=1).ask("Case 07?", **asking)
+
+    failed, dissented = ask(down), ask("Final answer: 8")
+    assert failed.answer == dissented.answer == "7" and failed.confidence <= dissented.confidence + 0.01
+    assert failed.confidence_kind == "estimated" and "counts against the answer" in failed.notes[0]
+
+
+def test_talk_with_a_member_down_does_not_borrow_the_confidence_of_talk_with_all():
     fitted = panel([member(name, 0.5) for name in "abc"]).fit(cases(0, 100), goal="best")
     policy = replace(fitted.policy, talks=Talks("vote", below=0.8, accuracy=0.99, share=0.3))
     members = [Scripted("a", "Final answer: 1"), Scripted("b", "Final answer: 2"), Scripted("c", down)]

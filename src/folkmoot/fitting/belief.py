@@ -7,7 +7,7 @@ import numpy as np
 
 from folkmoot.core import Answer
 from folkmoot.fitting.evidence import Array, Votes
-from folkmoot.fitting.observing import ABSENT, Observation
+from folkmoot.fitting.observing import ABSENT, Observation, Split
 from folkmoot.fitting.policy import Belief, Voice
 from folkmoot.fitting.regression import softmax
 
@@ -107,10 +107,31 @@ class Candidates:
 
 
 def weigh(beliefs: Sequence[Belief], seen: Observation) -> list[tuple[Answer | None, float, float]]:
-    """Return the likeliest answer to each part of one question, its probability, and its margin over the next."""
+    """Return the likeliest answer to each part of one question, its probability, and its margin over the next.
+
+    So that no failure makes an answer look surer, the probability is at most what dissent in its place would leave.
+    """
     leaders: list[tuple[Answer | None, float, float]] = []
     for belief, split in zip(beliefs, seen.splits, strict=True):
         candidates = Candidates(belief, Votes.of(belief.part, [split]), np.array([seen.cues]))
         (row,), (chance,), (margin,) = candidates.lead(list(range(len(belief.voices))))
+        if row and ABSENT in split.camps:
+            chance = min(chance, _chance_against_the_absent(belief, split, seen.cues, row - 1))
         leaders.append((split.answers[row - 1] if row else None, float(chance), float(margin)))
     return leaders
+
+
+def _chance_against_the_absent(belief: Belief, split: Split, cues: Sequence[Sequence[float]], leader: int) -> float:
+    """Return the least probability of an answer, had all who failed given one other answer in their usual manner."""
+    given = len(split.answers)
+    rivals = [(camp, "") for camp in range(given) if camp != leader]
+    if given != split.options:
+        known = {"", *belief.kinds, *(kind for voice in belief.voices for kind in voice.kinds)}
+        rivals += [(given, kind) for kind in sorted(known - set(split.kinds) | {""})]
+    splits = [
+        split._replace(camps=[rival if camp == ABSENT else camp for camp in split.camps], kinds=[*split.kinds, kind])
+        for rival, kind in rivals
+    ]
+    usual = [v.usual if camp == ABSENT else own for v, camp, own in zip(belief.voices, split.camps, cues, strict=True)]
+    candidates = Candidates(belief, Votes.of(belief.part, splits), np.array([usual] * len(splits)))
+    return float(candidates.chances(list(range(len(usual))))[candidates.camp == leader].min())

@@ -88,7 +88,9 @@ def close(d: Discussion, policy: Policy, seats: Sequence[Seat], verdict: Verdict
         change = f"The panel was fitted on answers of type {policy.answer_type}."
     if change:
         d.note(describe_doubt(change, declines=bar > 0))
-    verdict.confidence_kind = "calibrated" if policy.calibrated and not change else "estimated"
+    if d.failed and verdict.answer is not None:
+        d.note("A member that failed counts against the answer, so the confidence may be too low.")
+    verdict.confidence_kind = "calibrated" if policy.calibrated and not (change or d.failed) else "estimated"
     if verdict.status != "answered" or (verdict.confidence or 0) >= bar:
         return verdict
     fields = {name: replace(field, answer=None) for name, field in verdict.fields.items()}
@@ -151,10 +153,8 @@ async def _talk_over(d: Discussion, talks: Talks, before: Verdict) -> Verdict:
     verdict = await find_method(talks.method)(d, **talks.options)
     if verdict.answer is None:
         return before
-    confidence = talks.accuracy
-    if d.failed:  # that accuracy was measured with everyone there, so this talk earns no more than was known before
-        known = before.confidence or 0
-        confidence = min(confidence, known if verdict.answer == before.answer else 1 - known)
+    # That accuracy was measured with everyone there.
+    confidence = min(talks.accuracy, before.confidence or 0) if d.failed else talks.accuracy
     # A field that the talk left alone keeps its confidence. One that it changed has that of the talk.
     for name, field in verdict.fields.items():
         kept = before.fields.get(name)

@@ -18,10 +18,12 @@ async def router(d: Discussion, *, policy: Learned = None, max_error: MaxError =
     if policy is None or policy.route is None:
         raise InputError("A router must be fitted. Run `folkmoot fit DATA --method router`, and give it as --panel.")
     seats, bar = seats_of(d.seats, policy), lowest_confidence(d, policy, max_error)
-    replies = []
+    replies, most = [], 1.0
     for member, chance in ranking(policy.route, words_of(d.question)):
         replies.append(await d.ask(seats[member]))
+        if replies[-1].error:  # whoever stands in must not make the verdict look surer
+            most = min(most, chance)
         if replies[-1].answer is not None:
-            verdict = d.verdict(replies, confidence=policy.confidence(chance), stop="routed")
+            verdict = d.verdict(replies, confidence=policy.confidence(min(chance, most)), stop="routed")
             return close(d, policy, seats, verdict, bar)
     return d.verdict(replies, stop="no member left to ask")
