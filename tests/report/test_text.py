@@ -58,6 +58,11 @@ AS_WRITTEN = [
     "def f():\n    return 1",
     "| a | b |\n|---|---|\n| 1 | 2 | 3 |",
     "$\\frac{broken$",
+    "* * * * * backup.sh\n* 5 * * * sync",
+    "> 5 mg is too much\n- > $100",
+    "kill $$; echo $$",
+    "$$ cheap, $$ fair and a $name$",
+    "grep '\\(a\\|b\\)' or \\([0-9]+\\) or \\[a-z+\\]",
     "\ufdd0 is no character",
     "> " * 200 + "deep",
 ]
@@ -67,6 +72,9 @@ MARKED = {
     "**Step 1:** take **2*3** of *a `*` b*": "<strong>Step 1:</strong> take <strong>2*3</strong> of "
     "<em>a <code>*</code> b</em>",
     "**优点：**速度快，是**“最好”**的": "<strong>优点：</strong>速度快，是<strong>“最好”</strong>的",
+    "**$5**/month, **on**/**off**": "<strong>$5</strong>/month, <strong>on</strong>/<strong>off</strong>",
+    "def f():\n    x = 1\n\n    return x": "def f():\n    x = 1\n    return x",
+    "$x^*$ and \\(0^+\\)": "⟦x^*⟧ and ⟦0^+⟧",
     "**중요**합니다": "<strong>중요</strong>합니다",
     "$x$, $2+3$, $a*b*c$": "⟦x⟧, ⟦2+3⟧, ⟦a*b*c⟧",
     "$ \\pi $, \\(y_1\\) and **$z^2$**": "⟦\\pi⟧, ⟦y_1⟧ and <strong>⟦z^2⟧</strong>",

@@ -16,17 +16,19 @@
   const COMMAND = /\\[a-zA-Z]/;
   const WORDS = /[a-z]{2}\s+[a-z\d]|[a-z\d]\s+[a-z]{2}|\s-[a-z]{2}|(?![\p{sc=Latin}\p{sc=Greek}])\p{L}/iu;
   const PRICE = /^\d.*[a-z]{3}/i;
-  const isMath = (tex) => COMMAND.test(tex) || (/[\p{L}\d]/u.test(tex) && !WORDS.test(tex));
+  const ENDS_AS_PATTERN = /[^\s^_][+*]$/; // as in sed's \([0-9]+\)
+  const isMath = (tex) => !ENDS_AS_PATTERN.test(tex) && (COMMAND.test(tex) || (/[\p{L}\d]/u.test(tex) && !WORDS.test(tex)));
   const hasOperator = (tex) => /[\\=+^_<>]/.test(tex);
+  const isWord = (tex) => /[a-z]{4}/.test(tex) && !hasOperator(tex);
   // Each pattern finds marks around a formula, and its test says whether they can only be meant as such.
   const FORMULAS = [
     {
       marks: /(?<![$\\])\$\$((?:[^$\\]|\\[^]){1,4000})\$\$(?!\$)/y,
-      test: (tex) => isMath(tex) && (COMMAND.test(tex) || !/\S\s*\n\s*\S|^ [a-z]{2,} $/i.test(tex)),
+      test: (tex) => isMath(tex) && !isWord(tex) && (COMMAND.test(tex) || !/\S\s*\n\s*\S|^ [a-z]{2,} $/i.test(tex)),
       isDisplay: true,
     },
     { marks: /(?<![\w/\\])\\\[([^]{1,4000}?)\\\]/y, test: (tex) => isMath(tex) && hasOperator(tex), isDisplay: true },
-    { marks: /(?<![a-zA-Z/\\^])\\\(([^]{1,4000}?)\\\)/y, test: isMath },
+    { marks: /(?<![a-zA-Z/\\^'])\\\(([^]{1,4000}?)\\\)/y, test: isMath },
     {
       marks: /(?<![\w$\\])\$((?:[^$`\\\n]|\\.){1,4000})\$(?![\w${(])/y,
       test: (tex) => (COMMAND.test(tex) ? /^\s/.test(tex) === /\s$/.test(tex) : isPlainSum(tex)),
@@ -34,7 +36,8 @@
   ];
   const ENDS_AS_NO_FORMULA = /^[\s{/]|[\s/:;([{=-]$|"/;
   const SPACED_EQUATION = /^ [a-z]( |.*[=^<>].* )$/i;
-  const isPlainSum = (tex) => isMath(tex) && !PRICE.test(tex) && (!ENDS_AS_NO_FORMULA.test(tex) || SPACED_EQUATION.test(tex));
+  const isPlainSum = (tex) =>
+    isMath(tex) && !isWord(tex) && !PRICE.test(tex) && (!ENDS_AS_NO_FORMULA.test(tex) || SPACED_EQUATION.test(tex));
   // An answer often has no marks around its LaTeX.
   const GROUP = String.raw`\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}`;
   const SYMBOL = String.raw`\\(?:pi|infty|cdot|times|pm|approx|circ|[lg]eq?|neq)(?![\w\\.])`;
@@ -95,8 +98,8 @@
   const EMPHASES = [
     [opening(EDGE.before, String.raw`\*`), closing(EDGE.after)],
     [
-      opening(`${EDGE.before}|${UNSPACED}`, String.raw`(?:\*{2,3}|~~)`),
-      `${closing(`${EDGE.after}|${UNSPACED}|-[a-z]`)}|(?<=:|${UNSPACED}|${WIDE_MARK})\\*+`,
+      opening(`${EDGE.before}|${UNSPACED}|\\*\\*/`, String.raw`(?:\*{2,3}|~~)`),
+      `${closing(`${EDGE.after}|${UNSPACED}|-[a-z]|/[a-zA-Z*]`)}|(?<=:|${UNSPACED}|${WIDE_MARK})\\*+`,
     ],
   ].map((patterns) => patterns.map((pattern) => new RegExp(pattern, "yu")));
   const RUN = /(?<![*~])(?:\*+|~+)/y;
@@ -142,7 +145,8 @@
   // A character that no text holds goes before a mark that is only text, so that the parser does not see it.
   const SHIELD = "\ufdd0";
   const ONLY_TEXT = [
-    />\S/, // >>> or >=
+    />\S|> \p{Sc}?\d/u, // >>>, >= or > 5
+    /\* (?:\S+ ){0,3}\* \*|\* \* /, // a line of a crontab
     /# +\p{Ll}|#+[ \t]*$|#.*[ \t]#+[ \t]*$/u, // a comment, or "# of"
     /[_~]{3}|_ +_|[*-] +[*-] +[*-][ \t*-]*$|\*{4,}[ \t]*$|\*[ \t]*$/,
   ];
@@ -201,6 +205,8 @@
         const caption = info.trim() && `<div class="language">${escapeHtml(info.trim())}</div>`;
         return `<div class="code">${caption}${fence(tokens, at, ...rest)}</div>`;
       },
+      // It may go on from code above that has no fence, where its indent matters.
+      code_block: (tokens, at) => `<pre><code>${escapeHtml(tokens[at].content.replace(/^(?=.)/gm, "    "))}</code></pre>`,
       image: (tokens, at) =>
         `<a href="${escapeHtml(tokens[at].attrGet("src"))}">Image: ${escapeHtml(tokens[at].content || "untitled")}</a>`,
       link_close: (tokens, at) => `${tokens[at - 1].type === "link_open" ? escapeHtml(tokens[at - 1].attrGet("href")) : ""}</a>`,
