@@ -101,6 +101,12 @@ def test_at_a_deadline_the_silent_keep_their_cards(page, serve):
         page.reload()
 
 
+def test_samples_that_a_budget_stopped_are_not_called_members(page, draw):
+    member = fm.Member(Scripted("ann", "Because.\nFinal answer: 42", price=(0, 1000)), params={"max_tokens": 10})
+    draw(fm.Panel(member, "self-consistency", budget=0.02))
+    expect(page.locator(".fm-status")).to_contain_text("only 2 of 3 samples came")
+
+
 def test_a_card_says_why_it_waits_and_stays_in_place_while_others_speak(page, serve, monkeypatch):
     monkeypatch.setattr(watch, "SILENT_SECONDS", 0.05)
     ask(page, serve([*saying(a=42, b=42), Frozen("c")]).url)

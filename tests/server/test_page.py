@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 from browser import PHONE, chromium, page  # noqa: F401
 from msgspec import json
-from server.pages import ask, expect, may_finish, speakers  # noqa: F401
+from server.pages import ask, ended, expect, may_finish, speakers  # noqa: F401
 from server.waiting import until
 
 import folkmoot as fm
@@ -76,6 +76,14 @@ def test_closing_the_page_stops_the_calls_but_looking_elsewhere_in_it_does_not(p
     page.close()
     until(lambda: not served.service.under_way)
     assert [speaker.cancelled for speaker in speakers] == [1, 1, 1]
+
+
+def test_a_verdict_that_comes_at_once_is_brought_into_view(page, serve):
+    page.goto(serve([Scripted(name, "So.\n\n" * 30 + "Final answer: 1") for name in "abc"]).url)
+    for turns in (1, 2, 3):
+        ask(page, f"Question {turns}?")
+        ended(page, turns)
+        expect(page.locator(".fm-answer").last).to_be_in_viewport()
 
 
 def test_keyboard_alone_picks_the_panel_asks_and_stops(page, serve, speakers):

@@ -267,7 +267,10 @@ def as_html(verdict: Verdict) -> str:
 def _how_few_spoke(verdict: Verdict, asked: Sequence[str], silent: Sequence[str]) -> str:
     spoke = len(who_was_asked(reply for reply in verdict.transcript if not reply.error))
     expected = len(asked) + len(silent)
-    return f", and only {spoke} of {count(expected, 'member')} spoke" if 0 < spoke < expected else ""
+    if not 0 < spoke < expected:
+        return ""
+    noun, verb = ("sample", "came") if _is_sampled(verdict) else ("member", "spoke")
+    return f", and only {spoke} of {count(expected, noun)} {verb}"
 
 
 def _status(verdict: Verdict, partial: str) -> str:

@@ -62,6 +62,7 @@ async function ask(question) {
   picked = turn.id;
   showView();
   turn.element.scrollIntoView();
+  follow(turn.element); // a quick discussion is over before the page hears of it
 }
 
 async function askAgain(question) {

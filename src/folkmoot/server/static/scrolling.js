@@ -13,7 +13,7 @@ const growth = new ResizeObserver(() => {
   const verdict = followed.querySelector(".fm-result");
   // A long verdict is read from its start, and after that the page moves no more.
   scrollTo(0, verdict ? scrollY + verdict.getBoundingClientRect().top - ABOVE_VERDICT : page.scrollHeight);
-  if (!followed.matches(".is-live")) follow(null);
+  if (followed.matches(":not(.is-live):has(.actions)")) follow(null);
 });
 
 const loading = new ResizeObserver(() => held.scrollIntoView());
