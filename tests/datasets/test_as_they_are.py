@@ -59,8 +59,46 @@ def test_a_stray_quote_in_a_csv_does_not_take_in_rows_unnoticed(tmp_path, caplog
     assert len(texts(tmp_path / "t.csv", f'"id","text"\n{rows}')) == 1
     caplog.clear()
     assert texts(tmp_path / "t.csv", 'id,text\n1,"Hello\nThanks, Ann"\n') == ["Hello\nThanks, Ann"] and not caplog.text
-    texts(tmp_path / "t.csv", f'id,text\n0,"a, b"\n{rows}')
-    assert "lines 3 to 5 are read as one row" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text\n0,"a, b"\n1,"Late again\n2,fine\n3,a 27"\n4,ok\n',
+        'id,text\nq0,"two\nlines"\nq1,"Late again\nq2,fine, thanks\n\nq3,a 27"\n',
+        'id, text\n1, "Late again\n2, fine\n3, a 27"\n',
+        'id;text;from\r\n17;"Late;Ann\r\n52;a 27";Bo\r\n31;"a;b";Cy\r\n',
+        'text,label\n"a, b",good\n"Late again,bad\na 27",good\nfine,good\nno,bad\nyes,good\n',
+        'question,answer\n"Hm, 1+1?",2\n"Twice 3?,6\nHalf of 28",14\n',
+        'id\ttext\n0\t"two\nlines"\n1\t"Late again\n2\ta 27"\n',
+        "id,text\n" + "".join(f"{n},ok\n" for n in range(200)) + '200,"Late again\n201,a 27"\n',
+    ],
+)
+def test_rows_between_stray_quotes_are_refused_whatever_else_is_quoted(tmp_path, content):
+    with pytest.raises(fm.InputError, match="takes in the rows below"):
+        texts(tmp_path / "t.csv", content)
+
+
+@pytest.mark.parametrize("columns", ["id text", "text label", "id text label", "text answer", "text blank"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Dear Bob,\nthanks",
+        "Total due\n1,200 dollars",
+        "It costs 1,200\nHow much is half?",
+        "Sum these:\n2,3\n4,5",
+        "def f(a,b):\n    return a,b",
+        "name,age\nAnn,31\nBo,27",
+        "Hello, Ann\n\nThanks, Bo",
+    ],
+)
+def test_a_cell_of_several_lines_is_one_cell(tmp_path, columns, cell):
+    cells = [cell, "plain", "also plain", "more", "last"]
+    rows = [{"id": n, "text": text, "label": "ab"[n % 2], "answer": 7 * n} for n, text in enumerate(cells, 1)]
+    writer = csv.DictWriter(content := io.StringIO(), columns.split(), extrasaction="ignore")
+    writer.writeheader()
+    writer.writerows(rows)
+    assert texts(tmp_path / "t.csv", content.getvalue()) == cells
 
 
 def test_one_column(tmp_path, caplog):

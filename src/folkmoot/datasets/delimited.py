@@ -13,6 +13,7 @@ from typing import Any
 from folkmoot.core import InputError
 from folkmoot.datasets.files import MAX_ROW_CHARS, extension, read_lines
 from folkmoot.datasets.grids import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
+from folkmoot.datasets.quotes import QUOTE_IT, without_stray_quotes
 
 log = logging.getLogger("folkmoot")
 
@@ -20,7 +21,6 @@ _SEPARATORS = ",;\t|"
 _WHOLE_LINE = "\x1f"  # separates nothing, so that a file of one column may hold commas
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from a chat
-_QUOTE_IT = 'Put the whole cell in quotes, and write " in it as "".'
 _HEAD_LINES = 200
 
 
@@ -36,7 +36,11 @@ def read_delimited(path: Path, recognise: Recogniser) -> Grid:
     if not headers:
         separator = max(heads, key=lambda separator: _regularity(heads[separator]))
         quoted = _is_quoted(path, separator, above=int(bool(declared)))
-        return Grid(None, filter(not_empty, _parse(path, chain(top, rest), separator, quoted)), separator)
+        lines: Iterator[Line] = filter(not_empty, _parse(path, chain(top, rest), separator, quoted))
+        first = list(islice(lines, 1))
+        return Grid(
+            None, chain(first, _rows(path, lines, separator, top[first[0][0] - 1 :] if first else [])), separator
+        )
 
     separator = max(headers, key=lambda separator: headers[separator][:2])
     position = headers[separator].position
@@ -46,8 +50,18 @@ def read_delimited(path: Path, recognise: Recogniser) -> Grid:
         separator = _WHOLE_LINE
     spaced = len(header) > 1 and all(name.startswith(" ") and not name.endswith(" ") for name in header[1:])
     lines = _parse(path, chain(top, rest), separator, quoted, spaced)
-    _, header = next(islice(lines, position, None))
-    return Grid(header, filter(not_empty, lines), separator)
+    number, header = next(islice(lines, position, None))
+    return Grid(header, _rows(path, lines, separator, top[number - 1 :], spaced), separator)
+
+
+def _rows(path: Path, lines: Iterator[Line], separator: str, top: list[str], spaced: bool = False) -> Iterator[Line]:
+    """`top` starts with the header as it was written. Whoever quotes the column names leaves no stray quote."""
+    rows = filter(not_empty, lines)
+    return rows if top and _is_enclosed(top[0], separator) else without_stray_quotes(path.name, rows, separator, spaced)
+
+
+def _is_enclosed(header: str, separator: str) -> bool:
+    return header.startswith('"') and header.rstrip("\r\n" + separator).endswith('"')
 
 
 def _head(lines: list[str], separator: str) -> list[list[str]]:
@@ -70,12 +84,12 @@ def _is_quoted(path: Path, separator: str, above: int) -> bool:
     Most programs write tabs with no quoting at all. So where every line is a whole row as it stands, quotes count only
     if they leave each line such a row.
     """
-    if not path.is_file():  # a pipe can be read only once
+    if separator != "\t" or not path.is_file():  # a pipe can be read only once
         return True
     lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if number > above and line.strip())
     header = next(lines, (0, ""))[1].rstrip("\r\n" + separator)
     width, stray = header.count(separator) + 1, 0
-    if header.startswith('"') and header.endswith('"'):
+    if _is_enclosed(header, separator):
         return True
     for number, line in lines:
         if not _is_a_row(line, separator, width):
@@ -85,22 +99,13 @@ def _is_quoted(path: Path, separator: str, above: int) -> bool:
     if not stray:
         return True
     paired = _quotes_pair_up(path, separator)
-    if separator == "\t" and (width > 1 or not paired):  # of one column, any line is a row
-        if paired:
-            log.warning("%s, line %d: the quote is read as text, as each line is a whole row.", path.name, stray)
-        return False
-    if width > 1 and paired:
-        raise InputError(
-            f"{path.name}, line {stray}: a quote opens a cell that takes in the rows below it. "
-            f"{_QUOTE_IT} If it is one cell, put the column names in quotes too."
-        )
-    return True
+    if paired and width > 1:  # of one column, any line is a row
+        log.warning("%s, line %d: the quote is read as text, as each line is a whole row.", path.name, stray)
+    return paired and width == 1
 
 
 def _is_a_row(line: str, separator: str, width: int) -> bool:
-    """A comma with a space after it is punctuation."""
-    fits = line.count(separator) + 1 >= width > line.rstrip().rstrip(separator).count(separator)
-    return fits and (separator == "\t" or f"{separator} " not in line)
+    return line.count(separator) + 1 >= width > line.rstrip().rstrip(separator).count(separator)
 
 
 def _quoted_width(line: str, separator: str) -> int:
@@ -122,23 +127,14 @@ def _parse(path: Path, lines: Iterable[str], separator: str, quoted: bool, space
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     # Strict, or a quote left open would swallow the rows below it.
     reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=spaced, strict=True)
-    number, warned = 1, False
+    number = 1
     try:
         for cells in reader:
-            if reader.line_num > number and not warned and (warned := _looks_like_rows(cells, separator)):
-                log.warning(
-                    "%s, lines %d to %d are read as one row, for the quotes around them. If those are text: %s",
-                    *(path.name, number, reader.line_num, _QUOTE_IT),
-                )
             yield number, [] if len(cells) == 1 and _CODE_FENCE.fullmatch(cells[0]) else cells
             number = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             cause = f"a cell is over the limit of {MAX_ROW_CHARS:,} characters. Cut it, or close its quote."
         else:
-            cause = f"a quoted cell does not end with its quote. {_QUOTE_IT}"
+            cause = f"a quoted cell does not end with its quote. {QUOTE_IT}"
         raise InputError(f"{path.name}, line {number}: {cause}") from None
-
-
-def _looks_like_rows(cells: list[str], separator: str) -> bool:
-    return all(_is_a_row(line, separator, len(cells)) for line in separator.join(cells).splitlines())
