@@ -47,6 +47,12 @@ def test_a_redirected_file_is_taken_and_an_empty_pipe_is_mentioned(standin, tmp_
     assert "input" not in subprocess.run(job, stdin=subprocess.DEVNULL, capture_output=True, text=True).stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/stdin")
+def test_input_that_is_named_by_its_path_is_read_once(standin):
+    done = folkmoot("ask", "Is this safe?", *members(standin, "a"), "--context", "/dev/stdin", stdin="A diff.")
+    assert done.returncode == 0 and prompts(standin)[0].count("A diff.") == 1
+
+
 def test_a_document_that_is_not_text_is_refused(standin, tmp_path):
     (tmp_path / "a.pdf").write_text(pdf := "%PDF-1.4\n1 0 obj\n")
     for extra, stdin in ((["--context", tmp_path / "a.pdf"], ""), ([], pdf)):

@@ -55,7 +55,8 @@ def ask(
     if words == ["-"] and readers > 1:
         raise InputError("Standard input can be read only once. Type the question, or put the context in a file.")
     question = read_text("-") if words == ["-"] else words[0]
-    unannounced = not readers and piped.is_redirected()
+    files = filter(None, (*(form.context or ()), form.choices, members.panel))
+    unannounced = not readers and piped.is_redirected() and not any(map(piped.is_input, files))
     silent = unannounced and not piped.wait_for_input()
     text = read_text("-", may_be_empty=True) if unannounced and not silent else ""
     arguments = question_arguments(form, piped=text)

@@ -27,6 +27,14 @@ def is_redirected() -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or stat.S_ISREG(mode)
 
 
+def is_input(file: str | Path) -> bool:
+    """Return whether the path, such as /dev/stdin, is another name for standard input."""
+    try:
+        return os.path.samestat(Path(file).stat(), os.fstat(sys.stdin.fileno()))
+    except (OSError, ValueError):
+        return False
+
+
 def wait_for_input() -> bool:
     """Return whether standard input brought something, or ended."""
     if _is_ready(_QUIET_SECONDS):
