@@ -73,6 +73,8 @@ SHOWN = [
     (EVENING, 14, "2024-02-01"),
     (EVENING, "dd/mm/yyyy hh:mm", "01/02/2024 18:05"),
     (EVENING, "[$-409]dddd, mmm d, yy h:mm:ss AM/PM;@", "Thursday, Feb 1, 24 6:05:09 PM"),
+    (datetime(2024, 2, 1, 23, 59, 59, 900_000), "d mmm yyyy", "1 Feb 2024"),
+    (0, "#.##", "0"),
     (date(1900, 1, 2), "yyyy-mm-dd", "1900-01-02"),
     (time(0, 1, 2, 500_000), "mm:ss.0", "01:02.5"),
     (timedelta(hours=37, minutes=30), "[h]:mm", "37:30"),

@@ -77,7 +77,7 @@ class NumberFormat:
         else:
             section = sections[2 if number == 0 and len(sections) > 2 else 0]
         text = " ".join(section.show(abs(number)).split())
-        if not text:
+        if not text.strip("."):
             return general(number)
         return f"-{text}" if number < 0 and signed and re.search("[1-9]", text) else text
 
@@ -161,7 +161,9 @@ class _Section:
     def show_date(self, moment: datetime, elapsed: timedelta) -> str:
         places = min(_places(self.tokens), 3)  # of a second
         rounding = timedelta(microseconds=round(moment.microsecond, places - 6) - moment.microsecond)
-        moment, elapsed = moment + rounding, elapsed + rounding
+        if (moment + rounding).day == moment.day:  # a day's last instant is still that day
+            moment += rounding
+        elapsed += rounding
         twelve_hours = any(token.kind == "date" and token.text[0] == "a" for token in self.dated)
         parts = []
         for kind, text in self.dated:

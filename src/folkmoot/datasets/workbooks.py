@@ -127,7 +127,7 @@ class Workbook:
             address = cell.get("r")
             column = _column(address.rstrip(_DIGITS)) if address else column + 1
             saved = cell.findtext(value_tag)
-            value = self._value(cell, saved)
+            value = self._value(cell, saved) if len(cell) else None  # empty cells are saved for their style
             if (formula := cell.findtext(formula_tag)) is not None:
                 if value is None and (saved is None or cell.get("t") != "str"):
                     value = Formula(f"={formula}")
