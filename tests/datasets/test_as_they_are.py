@@ -89,6 +89,7 @@ def test_rows_between_stray_quotes_are_refused_whatever_else_is_quoted(tmp_path,
         "Sum these:\n2,3\n4,5",
         "def f(a,b):\n    return a,b",
         "name,age\nAnn,31\nBo,27",
+        "x,y,1\nz,w,2\nend",
         "Hello, Ann\n\nThanks, Bo",
     ],
 )

@@ -16,7 +16,7 @@ log = logging.getLogger("folkmoot")
 
 QUOTE_IT = 'Put the whole cell in quotes, and write " in it as "".'
 _NEIGHBOURS = 200
-_PUNCTUATION = re.compile(r"[,;] |\d,\d{3}\b")
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
 
 
 def without_stray_quotes(name: str, lines: Iterator[Line], separator: str, spaced: bool = False) -> Iterator[Line]:
@@ -27,8 +27,9 @@ def without_stray_quotes(name: str, lines: Iterator[Line], separator: str, space
         tall = [(number, cells) for number, cells in batch if "\n" in "".join(cells)]
         doubted = [(number, cells, found) for number, cells in tall if (found := _taken_in(cells, separator, spaced))]
         for number, cells, (text, values) in doubted:
-            # Likeness of form says little where cells of several lines are usual, or the comma is punctuation.
-            by_form = len(doubted) == len(tall) and (spaced or not _PUNCTUATION.search(text))
+            # Likeness of form says little where cells of several lines are usual, or separators are part of the text.
+            is_text = text.count(separator) > len(values) * text.count("\n") or _THOUSANDS.search(text)
+            by_form = len(doubted) == len(tall) and not is_text
             if any(_fits(found, column, before + batch, by_form) for column, found in values.items()):
                 raise InputError(
                     f"{name}, line {number}: a quote opens a cell that takes in the rows below it. "
