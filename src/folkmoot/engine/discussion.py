@@ -98,6 +98,11 @@ class Discussion:
         self._roll.samples.update(seat.index for seat in view._seats)
         return view
 
+    def alone(self, seat: Seat) -> "Discussion":
+        """Return a view for a method that asks no other member, so that a verdict broken off does not count them."""
+        self._roll.excused.update(other.index for other in self._seats if other.index != seat.index)
+        return self.among([seat])
+
     def guest(self, like: Seat, role: str) -> Seat:
         """Return a new seat, named for its role, that can be asked but never counts in a verdict."""
         table = self._sitting.seats
@@ -258,9 +263,9 @@ class Discussion:
         cut_short = {reply.seat for reply in roll.cut_short} - roll.guests
         heard = {reply.seat for reply in self.transcript}
         # Members whose turn had yet to come count too. Samples that were never drawn do not.
-        counted = cut_short | heard if roll.samples else set(range(len(self._sitting.seats)))
+        counted = cut_short | heard if roll.samples else set(range(len(self._sitting.seats))) - roll.excused
         verdict = Verdict(status="no_answer")
-        if len(talk.latest) >= needed:
+        if len(talk.latest) >= (min(needed, len(counted)) if roll.excused else needed):
             verdict = self._conclude(as_it_stood(talk, roll.cut_short), None, counted - roll.guests)
         verdict.details = {"silent": [self._sitting.seats[seat].name for seat in sorted(cut_short - heard)]}
         return verdict

@@ -25,7 +25,7 @@ async def self_refine(d: Discussion, *, rules: Alone = RULES) -> Verdict:
 
     Source: "Self-Refine: Iterative Refinement with Self-Feedback", arXiv 2303.17651.
     """
-    floor = await rules.open(d.among(d.seats[:1]))
+    floor = await rules.open(d.alone(d.seats[0]))
 
     async def refine(floor: Floor, seat: Seat) -> Reply:
         draft = assistant(floor.talk.latest[seat.index].text)
