@@ -26,9 +26,10 @@ import folkmoot as fm
 from folkmoot import tally
 from folkmoot.answers import comparing, is_correct, read_answer
 from folkmoot.datasets import Layout, load
-from folkmoot.fitting.chart import save_chart
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.models import open_models
+from folkmoot.report.export import picture
+from folkmoot.report.frontier import frontier_chart
 
 TASKS = ("gsm8k", "math-l5", "cruxeval-o", "mmlu-pro", "medqa")
 SAMPLED = ("aime2024", "aime2025", "gpqa-diamond", "math500")
@@ -222,6 +223,13 @@ def report(results):
     print(f"\nFitting all of mmlu-pro took {results['mmlu-pro/timing']:.1f} s of CPU.")
 
 
+def draw(outlooks, path):
+    charts = (frontier_chart(outlook, name, "--goal cheap").markup(480) for name, outlook in outlooks.items())
+    cells = "".join(f'<g transform="translate({n % 3 * 512} {n // 3 * 420})">{svg}</g>' for n, svg in enumerate(charts))
+    sheet = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1536 840" width="640" height="350">'
+    path.write_bytes(picture(f'{sheet}<rect width="1536" height="840" fill="white"/>{cells}</svg>', path.suffix))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("recorded", type=Path)
@@ -248,8 +256,7 @@ def main():
         for seed, name in product(range(options.full_splits), TASKS):
             once(f"{name}/{seed}", lambda n=name, s=seed: task(n).measure(s, in_full=True))
         if options.chart:
-            policies = {name: task(name).fit(task(name).halves(0)[0]).policy for name in TASKS}
-            save_chart(policies, options.chart, chosen="--goal cheap")
+            draw({name: task(name).fit(task(name).halves(0)[0]).policy.outlook for name in TASKS}, options.chart)
         for name in SAMPLED:
             once(f"{name}/samples", lambda name=name: sampling(options.recorded / "samples" / name))
         for seed, name in product(range(options.full_splits), TASKS):

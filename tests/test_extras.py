@@ -22,7 +22,7 @@ WITHOUT = "import sys; sys.modules[sys.argv.pop(1)] = None; from folkmoot.cli im
         ("pyarrow", "run sums.jsonl --out out.parquet --dry-run"),
         ("pyarrow", "run --config grid.toml --out out.parquet"),
         ("pyarrow", "run sums.jsonl --review review.parquet"),
-        ("altair", "fit sums.jsonl --out panel.json --chart chart.png"),
+        ("vl_convert", "fit sums.jsonl --out panel.json --chart chart.png"),
     ],
 )
 def test_a_missing_extra_is_named_before_any_call(standin, tmp_path, module, arguments):
@@ -32,7 +32,7 @@ def test_a_missing_extra_is_named_before_any_call(standin, tmp_path, module, arg
     command = [sys.executable, "-c", WITHOUT, module, *arguments.split(), *members(standin)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert (done.returncode, standin.stats["calls"]) == (2, 0)
-    assert re.search(f'pip install "{module}>=', done.stderr)
+    assert 'pip install "' + module.replace("_", "-") in done.stderr
     assert sys.executable in done.stderr
 
 

@@ -104,6 +104,5 @@ def test_a_bad_destination_is_refused_before_fitting(folder, option, message):
 
 
 def test_the_chart_names_the_best_member(folder):
-    pytest.importorskip("altair")
     command(folder, "fit known.csv -m replay/*@. --chart frontier.svg")
     assert ">dear<" in (folder / "frontier.svg").read_text()

@@ -42,7 +42,7 @@ def test_the_command_prints_writes_and_scores_again(tmp_path):
     assert "Did you mean 'bleu'" in refused.stderr
 
 
-@pytest.mark.parametrize(("name", "cause"), [("r.docx", "End --out with"), ("no/r.html", "no folder")])
+@pytest.mark.parametrize(("name", "cause"), [("r.docx", "End it with"), ("no/r.html", "no folder")])
 def test_a_file_that_cannot_be_written_is_refused(oddly_named, tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         write_report(oddly_named, tmp_path / name)

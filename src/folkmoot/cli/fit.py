@@ -46,16 +46,17 @@ def fit(
     from folkmoot.cli.terminal import log, say
     from folkmoot.cli.verdicts import print_forecast
     from folkmoot.core import InputError
-    from folkmoot.fitting.chart import check_chart, save_chart
     from folkmoot.panel.blocking import wait_for
     from folkmoot.panel.fit import Fitting
     from folkmoot.panel.saved import panel_path
     from folkmoot.panel.summary import Summary
+    from folkmoot.report.export import check_target
+    from folkmoot.report.frontier import FORMATS, write_frontier
 
     if members.max_error is not None:
         raise InputError("--max-error goes with `run` and `ask`. `fit` shows what each rate would decline.")
     if chart:
-        check_chart(chart)
+        check_target(chart, FORMATS)
     panel = make_panel(replace(members, save=None))
     saved = panel_path(members.save) if members.save else None
     layout = question_arguments(form, [out, chart, saved]) | table_arguments(table)
@@ -82,5 +83,5 @@ def fit(
         fitted.budget = None
         log.info("Saved the panel to %s.", fitted.save(members.save))
     if chart:
-        save_chart({"Accuracy against cost, on held-out questions": fitted.policy}, chart)
+        write_frontier(fitted.policy.outlook, chart)
     raise Exit(bool(latest[0].unfinished))

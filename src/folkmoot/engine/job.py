@@ -76,7 +76,7 @@ class Job:
         except TimeoutError:
             if not clock.expired():
                 raise
-            discussion.note(f"The deadline of {self.deadline:g} s ended the talk. This is the best verdict so far.")
+            discussion.note(f"The deadline of {self.deadline:g} s ended the talk.")
             verdict = discussion.best_so_far(1)
             verdict.stop = "deadline"
         account(verdict, question, sitting)

@@ -23,13 +23,17 @@ class Chart(NamedTuple):
     def draw(self, width: int) -> Drawing:
         return self.plot(self.title, width)
 
+    def markup(self, width: int = 640) -> str:
+        """Return SVG that stands alone."""
+        return self.draw(width).markup(caption=self.basis)
+
 
 def charts(section: Section) -> list[Chart]:
     """Return the charts that have something to show."""
     return [*_against_cost(section), *_scores(section), *_by_round(section), *_effort(section)]
 
 
-def _ticks(is_share: bool) -> plots.Show:
+def ticks(is_share: bool) -> plots.Show:
     return (lambda value: f"{value * 100:.4g}%") if is_share else _number
 
 
@@ -55,7 +59,7 @@ def _against_cost(section: Section) -> Iterator[Chart]:
                 tip = f"{entry.name}: {units.score_with_span(score)} for {show(amount)}"
                 dots.append(Dot(entry.name, amount, score, entry.kind, entry.kind == "arm", tip))
             plot = partial(
-                plots.scatter, dots=dots, x_title=f"{measure} {per}", show_x=show, show_y=_ticks(units.is_share)
+                plots.scatter, dots=dots, x_title=f"{measure} {per}", show_x=show, show_y=ticks(units.is_share)
             )
             note = "Whatever lies under the dashed frontier is matched by something cheaper."
             yield Chart("cost", f"{_capital(section.metric)} against {measure}", note, basis(section), plot)
@@ -68,7 +72,7 @@ def _scores(section: Section) -> Iterator[Chart]:
         scored = [(entry.name, entry.score) for entry in section.arms(metric) if entry.score]
         ranked = sorted(scored, key=lambda pair: -pair[1].value)
         rows = [Row(name, units.score(score.value), score.value, score[1:]) for name, score in ranked]
-        plot = partial(plots.rows, items=rows, show=_ticks(units.is_share))
+        plot = partial(plots.rows, items=rows, show=ticks(units.is_share))
         if rows:
             note = "The mean, with its 95% interval."
             yield Chart(f"score-{metric}", _capital(metric), note, basis(section, metric), plot)
@@ -82,7 +86,7 @@ def _by_round(section: Section) -> Iterator[Chart]:
     }
     if series:
         ranked = dict(sorted(series.items(), key=lambda pair: -pair[1][-1][1]))
-        plot = partial(plots.lines, series=ranked, x_title="round", show_y=_ticks(True))
+        plot = partial(plots.lines, series=ranked, x_title="round", show_y=ticks(True))
         note = "How often the answer with most backers was right."
         yield Chart("by-round", "Accuracy by round", note, basis(section, ACCURACY), plot)
 
@@ -104,7 +108,7 @@ def _effort(section: Section) -> Iterator[Chart]:
     if seconds:
         plot = partial(plots.rows, items=seconds, show=_number)
         yield Chart("seconds", "Seconds", "The mean for one question, along its longest chain of calls.", on, plot)
-    plot = partial(plots.rows, items=decided, show=_ticks(True), reach=1)
+    plot = partial(plots.rows, items=decided, show=ticks(True), reach=1)
     note = "Discussions that reached an answer by their own rule, with no tie to break."
     yield Chart("decided", "Decided", note, on, plot)
 

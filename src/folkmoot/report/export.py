@@ -1,7 +1,7 @@
 """Writing a report to files: one page, its tables or its charts."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,7 +19,6 @@ from folkmoot.report.tables import Table, tables, whole_tables
 from folkmoot.stats.intervals import Estimate
 
 FORMATS = (".html", ".csv", ".tex", ".png", ".pdf", ".svg")
-_CHART_WIDTH = 640
 _TEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # at the start of a row they would be arguments of \\
@@ -34,15 +33,15 @@ _TEX = {
 Write = Callable[[BinaryIO], object]
 
 
-def check_target(path: str | Path) -> Path:
+def check_target(path: str | Path, formats: Sequence[str] = FORMATS) -> Path:
     """Refuse a file that could not be written, before any work is done."""
     target = Path(path).expanduser()
-    if target.suffix.lower() not in FORMATS:
-        raise InputError(f"Cannot tell what to write to {target.name!r}. End --out with one of {', '.join(FORMATS)}.")
+    if target.suffix.lower() not in formats:
+        raise InputError(f"Cannot tell what to write to {target.name!r}. End it with one of {', '.join(formats)}.")
     if not target.parent.is_dir():
-        raise InputError(f"There is no folder {str(target.parent)!r}. Make it, or give --out another place.")
+        raise InputError(f"There is no folder {str(target.parent)!r}. Make it, or name another place.")
     if target.is_dir():
-        raise InputError(f"{str(target)!r} is a folder. Give --out the name of a file.")
+        raise InputError(f"{str(target)!r} is a folder. Name a file.")
     check_replaceable(target)
     if target.suffix.lower() in (".png", ".pdf"):
         _converter()
@@ -124,11 +123,15 @@ def _latex(section: Section, table: Table) -> str:
 
 
 def _write_chart(chart: Chart, kind: str, file: BinaryIO) -> None:
-    markup = chart.draw(_CHART_WIDTH).markup(caption=chart.basis)
+    file.write(picture(chart.markup(), kind))
+
+
+def picture(svg: str, kind: str) -> bytes:
+    if kind == ".html":
+        return f'<!doctype html><meta charset="utf-8"><title>folkmoot</title>{svg}'.encode()
     if kind == ".svg":
-        file.write(markup.encode())
-    else:
-        file.write(_converter().svg_to_png(markup, scale=3) if kind == ".png" else _converter().svg_to_pdf(markup))
+        return svg.encode()
+    return bytes(_converter().svg_to_png(svg, scale=3) if kind == ".png" else _converter().svg_to_pdf(svg))
 
 
 def _converter() -> Any:

@@ -77,8 +77,8 @@ def scatter(title: str, width: int, dots: Sequence[Dot], x_title: str, show_x: S
     for dot in sorted(dots, key=lambda dot: dot.is_main):
         drawing.dot(x(dot.x), y(dot.y.value), colours[dot.kind], size=6 if dot in whiskered else 4.5, tip=dot.tip)
     main = [dot for dot in dots if dot.is_main]
-    named = dots if len(dots) <= _MOST_LABELS else main if len(main) <= _MOST_LABELS else []
-    named = list(dict.fromkeys([*(dot for dot in main if dot in named), *reversed(edge), *named]))
+    named = dots if sum(bool(dot.name) for dot in dots) <= _MOST_LABELS else main if len(main) <= _MOST_LABELS else []
+    named = [dot for dot in dict.fromkeys([*(d for d in main if d in named), *reversed(edge), *named]) if dot.name]
     _name_dots(drawing, named, {dot: (x(dot.x), y(dot.y.value)) for dot in dots}, floor)
     left = 4.0
     for kind, colour in colours.items():
