@@ -33,7 +33,7 @@ def fill(store, calls):
             db.execute(f"INSERT INTO {table} SELECT {', '.join(columns)} FROM copies CROSS JOIN {table} WHERE {where}")
 
         other, position = "printf('%05x', n) || substr({}, 6)".format, f"position + n * {_SEED_QUESTIONS}"
-        copy("calls", key="randomblob(16)", run=f"iif(run = '{run}', run, {other('run')})")
+        copy("calls", key="randomblob(16)", run=f"CASE run WHEN '{run}' THEN run ELSE {other('run')} END")
         copy("runs", "kind = 'ask'", id=other("id"), started_at="started_at - n * 3600")
         copy("results", f"run != '{run}'", run=other("run"))
         copy("results", f"run = '{run}'", position=position, question_id=f"{position} + 1")

@@ -174,7 +174,39 @@ def test_a_question_waits_for_one_time_out_and_the_log_names_the_member(frozen, 
 def test_a_run_waits_for_one_time_out_and_not_one_a_row(frozen, concurrency):
     table = fm.Panel([*sure("a", "b"), frozen.spec("c")], concurrency=concurrency).run(ROWS)
     assert table.summary.statuses == {"answered": 40}
-    assert frozen.stats["calls"] <= concurrency
+    assert frozen.stats["calls"] <= max(concurrency, 2)
+
+
+class HangsOn(Scripted):
+    """Times out on one question. If it `stays` so, it is silent from then on."""
+
+    def __init__(self, question, stays=False):
+        super().__init__("m", "Final answer: 5")
+        self.question, self.stays, self.has_hung, self.parallel = question, stays, False, 1
+
+    async def complete(self, request, on_text=None):
+        if self.has_hung and self.stays:
+            await asyncio.sleep(FROZEN)
+        if request.question_id == self.question:
+            self.has_hung = True
+            raise fm.ModelError("Too slow.", "timeout")
+        return await super().complete(request, on_text)
+
+
+def statuses(model):
+    table = fm.Panel([model], "single", concurrency=1).run([row | {"id": f"q{n}"} for n, row in enumerate(ROWS)])
+    return [row["status"] for row in table]
+
+
+@pytest.mark.parametrize("at", [0, 5])
+def test_a_lone_call_that_hangs_costs_only_its_question(at, monkeypatch):
+    monkeypatch.setattr(retries, "_SHORTEST_TRIAL", FROZEN)
+    assert statuses(HangsOn(f"q{at}")) == ["answered"] * at + ["failed"] + ["answered"] * (39 - at)
+
+
+def test_the_call_after_a_lone_time_out_gets_no_whole_one(monkeypatch):
+    monkeypatch.setattr(retries, "_SHORTEST_TRIAL", 0)
+    assert statuses(HangsOn("q5", stays=True)) == ["answered"] * 5 + ["failed"] * 35
 
 
 def test_one_call_that_hangs_does_not_stop_a_member_that_answers_the_others():

@@ -59,7 +59,7 @@ class LiveDoor:
         self.wasted = Usage()  # attempts that failed, but may have been billed
         self._health: dict[int, Health] = {}
         self._stopped: set[int] = set()
-        self._outages = {} if outages is None else outages
+        self._outages = outages  # of a server
         self._in_flight: dict[bytes, asyncio.Event | None] = {}  # with an event once an equal call waits for it
         self._borrowed: set[bytes] = set()
         self._watch = Watch(self._health)
@@ -136,7 +136,7 @@ class LiveDoor:
                 call.wait.tell()
                 await asyncio.sleep(pause)
             else:
-                health.answered(began)
+                health.answered(began, completion.seconds)
                 return completion
 
     async def _attempt(self, call: Call) -> Completion:
@@ -196,5 +196,6 @@ class LiveDoor:
 
     def _health_of(self, model: Model) -> Health:
         if id(model) not in self._health:
-            self._health[id(model)] = Health(model.name, self._outages.setdefault(id(model), Outage()))
+            outage = Outage() if self._outages is None else self._outages.setdefault(id(model), Outage())
+            self._health[id(model)] = Health(model.name, outage, is_served=self._outages is not None)
         return self._health[id(model)]

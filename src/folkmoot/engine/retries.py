@@ -17,6 +17,7 @@ _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.25, 30.0, 300.0
 _FAILED_CALLS_IN_A_ROW = 10
 _LONGEST_FAILING = 600.0  # seconds; a gateway can take minutes over each failure
 _OUTAGE_SECONDS = 60.0
+_TRIAL_SHARE, _SHORTEST_TRIAL = 0.1, 1.0  # of the time-out; seconds
 _SECONDS_BETWEEN_WARNINGS = 60.0
 
 log = logging.getLogger("folkmoot")
@@ -41,17 +42,12 @@ class Outage:
             return False
         return bool(self.waits) or time.monotonic() < self.skipped_until
 
-    def note_timeout(self, error: ModelError, sent_at: float) -> bool:
-        """Say whether the model is silent, and not just that one call. If so, no call waits for it any longer."""
-        now = time.monotonic()
-        is_writing = any(max(wait.spoke_at, wait.thought_at) > (sent_at + now) / 2 for wait in self.waits)
-        if is_writing or self.newest_answered > sent_at:
-            return False
-        self.silence, self.skipped_until = str(error), now + min(now - sent_at, _OUTAGE_SECONDS)
+    def begin_silence(self, why: str, seconds: float) -> None:
+        """No call waits for the model any longer."""
+        self.silence, self.skipped_until = why, time.monotonic() + min(seconds, _OUTAGE_SECONDS)
         for wait in self.waits:
             if wait.task is not asyncio.current_task():
-                wait.drop(ModelError(str(error), "fatal", billed=wait.may_be_billed))
-        return True
+                wait.drop(ModelError(why, "fatal", billed=wait.may_be_billed))
 
 
 @dataclass(eq=False)
@@ -59,10 +55,13 @@ class Health:
     """How one model has fared in a job."""
 
     name: str
-    outage: Outage = field(default_factory=Outage)
+    outage: Outage
+    is_served: bool  # then the job is one request, and a later one tries the model again
     stopped: str | None = None  # the reason why it gets no more calls
     is_left_out: bool = False  # by the user
     answered_at: float = -math.inf
+    slowest: float = 0.0  # seconds, of its answers
+    trial: tuple[str, float] | None = None  # the time-out of a lone call, and how long the next may be silent
     failing_since: float = math.inf
     failed_in_a_row: int = 0
     dearest_surprise: float = 0.0  # the cost of the dearest call that passed its worst case, as a wrong price may
@@ -72,7 +71,8 @@ class Health:
         if self.outage.is_skipped:
             self.stopped = f"Not asked, as it has been silent since an earlier request. {self.outage.silence}"
 
-    def answered(self, sent_at: float) -> None:
+    def answered(self, sent_at: float, seconds: float | None) -> None:
+        self.slowest, self.trial = max(self.slowest, seconds or 0.0), None
         self.answered_at, self.failing_since, self.failed_in_a_row = time.monotonic(), math.inf, 0
         self.was_down, outage = False, self.outage
         outage.until, outage.silence, outage.newest_answered = 0.0, "", max(outage.newest_answered, sent_at)
@@ -102,9 +102,32 @@ class Health:
         # A refusal is about one question, unless the model has refused every one.
         if error.fault != "overflow" and not (error.fault == "refused" and has_answered):
             self.failed_in_a_row += 1
-        is_silent = error.fault == "timeout" and self.outage.note_timeout(error, sent_at)
-        hopeless = error.fault == "fatal" or never_reached or is_silent or is_worn_out
-        if (hopeless or self.failed_in_a_row >= _FAILED_CALLS_IN_A_ROW) and not self.stopped:
-            self.stopped = str(error)
-            log.warning("%s gets no more calls: %s", self.name, error)
+        if error.fault == "timeout":
+            self._note_timeout(str(error), sent_at, now)
+        if error.fault == "fatal" or never_reached or is_worn_out or self.failed_in_a_row >= _FAILED_CALLS_IN_A_ROW:
+            self._stop(str(error))
         return None
+
+    def check_trial(self, wait: Wait, now: float) -> None:
+        if self.trial and wait.may_be_billed and now - wait.heard_at > self.trial[1]:
+            self._stop_as_silent(*self.trial)
+
+    def _note_timeout(self, why: str, sent_at: float, now: float) -> None:
+        """Tell a silent model from one call that hangs. With no other call to judge by, the next one decides."""
+        waits, halfway = self.outage.waits, (sent_at + now) / 2
+        if self.outage.newest_answered > sent_at or any(max(w.spoke_at, w.thought_at) > halfway for w in waits):
+            return
+        if self.is_served or self.trial or any(wait.may_be_billed and wait.since < halfway for wait in waits):
+            self._stop_as_silent(why, now - sent_at)
+        else:
+            self.trial = why, max(_TRIAL_SHARE * (now - sent_at), 2 * self.slowest, _SHORTEST_TRIAL)
+
+    def _stop_as_silent(self, why: str, seconds: float) -> None:
+        self.trial = None
+        self.outage.begin_silence(why, seconds)
+        self._stop(why)
+
+    def _stop(self, why: str) -> None:
+        if not self.stopped:
+            self.stopped = why
+            log.warning("%s gets no more calls: %s", self.name, why)

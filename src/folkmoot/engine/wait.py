@@ -34,10 +34,14 @@ class Wait(Delay):
     def may_be_billed(self) -> bool:
         return self.sent_at is not None and not self.held
 
+    @property
+    def heard_at(self) -> float:
+        return max(self.since, self.thought_at)
+
     def describe(self, now: float) -> str:
         if now - self.thought_at < _THINKING_PAUSE:
             return f"thinking for {_duration(now - self.since)}"
-        return self.retry or self.held or f"silent for {_duration(now - max(self.since, self.thought_at))}"
+        return self.retry or self.held or f"silent for {_duration(now - self.heard_at)}"
 
     def hear(self) -> None:
         self.since = self.spoke_at = time.monotonic()

@@ -56,7 +56,8 @@ class Watch:
         self._is_ticking, now = False, time.monotonic()
         if self._waits:
             self._tick_later()
-        for wait in self._waits:
+        for wait, health in self._waits.items():
+            health.check_trial(wait, now)
             if now - max(wait.since, wait.told_at) >= SILENT_SECONDS:
                 try:
                     wait.tell()
