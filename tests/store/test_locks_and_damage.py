@@ -142,3 +142,18 @@ def test_no_command_gives_a_traceback_on_damage(standin, tmp_path):
     assert "damaged" in folkmoot("show", "--store", store).stderr
     assert folkmoot(*run).returncode == 0 and len(read_rows(out)) == 4
     assert folkmoot("show", id, "--store", store).stderr == ""
+
+
+def test_a_damaged_title_hides_no_run(store):
+    sql(store, "UPDATE runs SET title = CAST(x'ff41' AS TEXT)")
+    with History(store) as history:
+        assert [run.title for run in history.runs()] == ["\ufffdA"]
+
+
+def test_a_damaged_file_is_refused_with_a_cure_before_any_call(store):
+    ((page,),) = sql(store, "PRAGMA page_size")
+    data, model = store.read_bytes(), Scripted("m", "1")
+    store.write_bytes(data[:page].ljust(len(data), b"\xff"))
+    with pytest.raises(fm.StorageError, match=r"is damaged\. .* --store"):
+        fm.Panel([model], store=store).run(QUESTIONS)
+    assert not model.requests

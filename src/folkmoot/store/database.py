@@ -10,7 +10,7 @@ from pathlib import Path
 
 from folkmoot.core import InputError, StorageError
 from folkmoot.core.folders import data_folder
-from folkmoot.store.locks import BUSY_SECONDS, Patience
+from folkmoot.store.locks import BUSY_SECONDS, Patience, primary_code
 
 FORMAT_VERSION = 1
 IN_MEMORY = ":memory:"
@@ -63,6 +63,8 @@ def marks(count: int) -> str:
 
 
 def failure(path: Path, error: BaseException) -> StorageError:
+    if primary_code(error) == sqlite3.SQLITE_CORRUPT:
+        return StorageError(f"The store {path} is damaged. Restore a copy of it, or name another file with --store.")
     return StorageError(f"Cannot use the store {path}: {error}. Put that right, then run the same command to resume.")
 
 

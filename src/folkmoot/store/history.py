@@ -20,7 +20,7 @@ from folkmoot.store.records import Result, Run
 Shape = TypeVar("Shape")
 
 _PAGE = 200
-# As bytes, since one that is not UTF-8 would fail the whole query.
+# As bytes, so that one that is not UTF-8 counts as damaged.
 _RESULT = "CAST(result AS BLOB)"
 _RUNS = "SELECT id, kind, title, CAST(setup AS BLOB), questions, started_at FROM runs"
 _FINISHED = "status NOT IN ('failed', 'over_budget')"
@@ -76,6 +76,7 @@ class History:
         self.path = Path(path or default_store()).expanduser()
         self._patience = Patience(self.path, patience)
         self._db = connect(self.path if self.path.exists() else Path(IN_MEMORY), self._patience)
+        self._db.text_factory = lambda text: text.decode(errors="replace")  # or one damaged title would hide every run
 
     def __enter__(self) -> Self:
         return self

@@ -23,6 +23,10 @@ class LockedError(StorageError):
     """The store stayed locked. That passes, unlike a full disk."""
 
 
+def primary_code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 class Patience:
     """How long one user of a store waits for a lock. Once that has run out, work fails at once until the lock goes."""
 
@@ -41,7 +45,7 @@ class Patience:
             try:
                 found = work()
             except sqlite3.OperationalError as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                if primary_code(error) != sqlite3.SQLITE_BUSY:
                     raise
                 self._note_lock(began)
             else:
