@@ -1,6 +1,7 @@
 """A member that is silent or retrying is named, can be left out, and costs one time-out at most."""
 
 import asyncio
+import contextvars
 import logging
 import threading
 
@@ -145,6 +146,17 @@ def test_a_paid_call_that_is_dropped_counts_against_the_budget(tmp_path):
     with StandIn(delay=FROZEN) as server:
         verdict, usd = asyncio.run(spent(server))
     assert usd == pytest.approx(0.1) and (verdict.calls, verdict.cost_usd) == (3, None)
+
+
+def test_a_call_that_is_dropped_does_not_pass_for_one_that_was_reused():
+    def press_enter(silences):
+        if [silence.model for silence in silences] == ["c"]:
+            silences[0].leave_out()
+
+    context, frozen = contextvars.copy_context(), Freezes()
+    context.run(watch.on_silences.set, press_enter)
+    summary = context.run(fm.Panel([*sure("a", "b"), frozen], "vote").run, ROWS[:1]).summary
+    assert summary.paid.calls == summary.usage.calls == 2 + frozen.calls == 3
 
 
 def test_a_listeners_error_ends_the_discussion():

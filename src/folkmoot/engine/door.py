@@ -128,6 +128,7 @@ class LiveDoor:
                 if error.billed and call.model.paid:
                     self.wasted.add(Usage(calls=1, cost_usd=error.cost_usd))
                 if isinstance(error, LeftOutError):
+                    self._store.paid.add(error.usage(call.model))
                     raise
                 pause = health.wait_before_retry(error, began, attempts, billed)
                 if pause is None:

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import json
 from msgspec.structs import replace
 
-from folkmoot.core import Completion, Event, FolkmootError, Message, ModelError, Reply, Request, Usage
+from folkmoot.core import Completion, Event, FolkmootError, Message, ModelError, Reply, Request
 from folkmoot.engine.clock import Clock
 from folkmoot.engine.comparing import compare_ahead
 from folkmoot.engine.door import Call, Door
@@ -94,9 +94,7 @@ class Sitting:
             reply.error = self.failures[reply.seat] = str(error)
             if isinstance(error, LeftOutError):
                 self._left_out.setdefault(reply.seat, reply.error)
-                if error.billed:
-                    cost = None if speech.seat.model.paid else 0.0
-                    reply.add(Usage(calls=1, input_tokens=None, output_tokens=None, cost_usd=cost))
+                reply.add(error.usage(speech.seat.model))
         finally:
             done.set()
             self.clock.count(began, reply.seconds)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from folkmoot.core import ModelError
+from folkmoot.core import Model, ModelError, Usage
 from folkmoot.engine.seat import Seat
 from folkmoot.models.delays import Delay
 
@@ -17,6 +17,12 @@ _THINKING_PAUSE = 5.0  # seconds
 
 class LeftOutError(ModelError):
     """The user chose to go on without a member."""
+
+    def usage(self, model: Model) -> Usage:
+        """A call that had been sent counts, though nobody knows its size."""
+        if not self.billed:
+            return Usage()
+        return Usage(calls=1, input_tokens=None, output_tokens=None, cost_usd=None if model.paid else 0.0)
 
 
 @dataclass(slots=True, eq=False)
