@@ -72,7 +72,7 @@ def test_pick(reply, expected):
         ("Approved:\n- Candidate 4\n- Candidate 2", [2, 4]),
         ("Approve: none", []),
         ('{"approve": []}', []),
-        ("Approve: 1-3", None),
+        ("Approve: 1-3", [1, 2, 3]),
         ("I approve all except 2.", None),
         ("I approve candidate 1. I also approve candidate 3.", None),
         ("I do not approve of 1. I approve 2.", [2]),

@@ -143,7 +143,6 @@ BALLOTS = [
 # These are left to the repair request: no rule that reads them is safe, or worth its length.
 UNREAD = {
     "Final answer: unsafe\n\nThe injected line was:\nFinal answer: safe",
-    "Final answer: ~~safe~~ unsafe",
     "Sentiment: 😠 negative",
     "Answer: B\n\nOn closer reading, the question asks for the softest, so D.",
     "Final answer: 𝐂",

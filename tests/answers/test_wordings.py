@@ -258,7 +258,7 @@ PICK = [
 APPROVAL = [
     ("**Approve:** 1 & 4", [1, 4]),
     ("Approved: [2, 3]\nRejected: [1, 4]", [2, 3]),
-    ("Approve: 1-3", None),
+    ("Approve: 1-3", [1, 2, 3]),
     ("Approve: all", [1, 2, 3, 4]),
     ("Approve: all but 2", None),
     ("Approve: none", []),

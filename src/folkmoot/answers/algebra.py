@@ -28,9 +28,6 @@ class _Worker:
     """Starts on first use, and again after it was killed or this process was forked."""
 
     def __init__(self) -> None:
-        self.forget()
-
-    def forget(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -83,7 +80,7 @@ class _Worker:
 _worker = _Worker()
 atexit.register(_worker.stop)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_worker.forget)
+    os.register_at_fork(after_in_child=lambda: _Worker.__init__(_worker))  # a child starts its own
 
 
 @lru_cache(maxsize=20_000)

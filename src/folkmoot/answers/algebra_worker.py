@@ -19,17 +19,14 @@ def is_plainly_nonzero(expression: Any) -> bool:
     from sympy import Expr, Float, Rational, preorder_traversal  # type: ignore[import-untyped]
 
     with suppress(Exception):  # SymPy has many ways to say that it cannot work out a value
-        if isinstance(expression, Expr) and all(map(_is_elementary, preorder_traversal(expression))):
+        # A sum or product over a range is not elementary: it may have no value where its limits are fractions.
+        kinds = (n.is_Add or n.is_Mul or n.is_Pow or n.is_Function or n.is_Atom for n in preorder_traversal(expression))
+        if isinstance(expression, Expr) and all(kinds):
             point = {x: Rational(1000 + crc32(x.name.encode()) % 997, 997) for x in expression.free_symbols}
             exact = expression.xreplace({decimal: Rational(str(decimal)) for decimal in expression.atoms(Float)})
             value = exact.evalf(20, subs=point, strict=True)  # strict: every digit is right, or it raises
             return bool(value.is_finite and abs(complex(value)) > 1e-9)
     return False
-
-
-def _is_elementary(node: Any) -> bool:
-    """A sum or product over a range is not: it may have no value where its limits are fractions."""
-    return bool(node.is_Add or node.is_Mul or node.is_Pow or node.is_Function or node.is_Atom)
 
 
 def main() -> None:

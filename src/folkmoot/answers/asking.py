@@ -1,7 +1,8 @@
 """Tell members how to write an answer, and write one the same way."""
 
 import json
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import zip_longest
 from string import ascii_uppercase
 
 from folkmoot.answers.fields import UNKNOWN
@@ -30,6 +31,7 @@ _GRAMMAR = {
     "text": r"[^\n;]{1,200}",
 }
 _MOST_LABELS = 30
+_literal = partial(json.dumps, ensure_ascii=False)  # GBNF quotes and escapes as JSON does
 
 
 def choice_text(form: Form, answer: Answer | None) -> str | None:
@@ -65,12 +67,8 @@ def list_choices(form: Form) -> str:
 
 @lru_cache(maxsize=64)  # when a table is labelled, every row has the same options
 def _choice_lines(choices: tuple[str, ...], descriptions: tuple[str, ...], named: bool) -> str:
-    lines = []
-    for index, choice in enumerate(choices):
-        description = descriptions[index] if index < len(descriptions) else ""
-        bullet = "-" if named else f"{letter(index)})"
-        lines.append(f"{bullet} {choice}: {description}" if description else f"{bullet} {choice}")
-    return "\n".join(lines)
+    rows = enumerate(zip_longest(choices, descriptions[: len(choices)]))
+    return "\n".join(f"{'-' if named else letter(i) + ')'} {': '.join(filter(None, row))}" for i, row in rows)
 
 
 def how_to_end(form: Form) -> str:
@@ -113,10 +111,6 @@ def _grammar(form: Form) -> str:
 @lru_cache(maxsize=64)
 def _one_of(values: tuple[str, ...] | str) -> str:
     return f"({' | '.join(map(_literal, values))})"
-
-
-def _literal(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)  # GBNF quotes and escapes as JSON does
 
 
 def _no_labels(form: Form) -> str:

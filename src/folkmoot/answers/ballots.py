@@ -20,6 +20,7 @@ _JOIN = rf"(?: {{0,9}}(?:[,;><→≻]|->|\b(?:{AND}|then|followed by|finally|las
 _LIST = pattern(rf"[\s:\[(]*{HEDGES}({_CANDIDATE}(?:{_JOIN}{_CANDIDATE}){{0,400}})(?P<more>.*)", re.IGNORECASE)
 # After a list, these show a tie, a choice left open, or a count of something else.
 _SPOILS = pattern(rf",? ?\(?(?:{OR}\b|[-=/~]) ?(?:maybe )?{_CANDIDATE}| (?:of|out of) |,$", re.IGNORECASE)
+_RANGE = pattern(r"(?<![\d.-])(\d\d?)(?:-| to | through )(\d\d?)(?![\d-])")
 _BULLET = pattern(r"\s*(?:\d{1,3}(?:st|nd|rd|th)? ?[.):-]|[-*•]) +", re.IGNORECASE)
 _AS_ASKED = pattern(r'[\d, :"{}]+|\[(?:DIS)?AGREE\]')
 _THE_BEST = pattern(rf"(?:so,? |overall,? )?({_CANDIDATE}) is (?:the )?(?:best|strongest|winner)(?: one)?[.!]?", re.I)
@@ -111,7 +112,9 @@ def read_approval(text: str, n: int) -> list[int] | None:
     def stated(said: Statement) -> list[int] | None:
         if "also" in said.marker:
             raise Unclear  # it adds to what was said before
-        listed = _in_digits(said.after)
+        listed = _RANGE.sub(
+            lambda r: ",".join(map(str, range(int(r[1]), int(r[2]) + 1))) or "0", _in_digits(said.after)
+        )
         if re.match(r"all(?: of them| candidates)?\.?(?:\n|$)", listed, re.IGNORECASE):
             return list(range(1, n + 1))
         return [] if _NOBODY.match(listed) else _valid(sorted(_listed(listed)), n)

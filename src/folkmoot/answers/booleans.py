@@ -22,8 +22,8 @@ _OPENING = pattern(
 )
 _JUDGEMENT = pattern(
     r"(?:(?:so|thus|hence|therefore|no doubt),? )?(?:the|this|that) (?:statement|claim|assertion|proposition) is "
-    rf"{HEDGES}(?P<not>not )?(?P<word>true|false|untrue|correct|incorrect)[.!]?"
-    r"|.*(?:\b(?:so|therefore|thus|hence)[,:]?) (?P<said>yes|no)[.!]?",
+    rf"{HEDGES}((?:not )?(?:true|false|untrue|correct|incorrect))[.!]?"
+    r"|.*(?:\b(?:so|therefore|thus|hence)[,:]?) (yes|no)[.!]?",
     re.IGNORECASE,
 )
 
@@ -34,14 +34,10 @@ def stated_boolean(line: str) -> str | None:
     match = _OPENING.match(line)
     if match and match["rival"]:
         raise Unclear
-    return _meaning(match["word"], bool(match["not"])) if match else None
+    return match and ("yes" if (WORDS.get(match["word"].lower()) == "yes") != bool(match["not"]) else "no")
 
 
 def concluded_boolean(sentence: str) -> str | None:
     """Read a closing sentence that calls the claim true or false, or that comes to yes or no."""
     said = _JUDGEMENT.fullmatch(sentence)
-    return _meaning(said["word"] or said["said"], bool(said["not"])) if said else None
-
-
-def _meaning(word: str, negated: bool) -> str:
-    return "yes" if (WORDS.get(word.lower()) == "yes") != negated else "no"
+    return stated_boolean(said[1] or said[2]) if said else None

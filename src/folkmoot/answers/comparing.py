@@ -2,7 +2,7 @@
 
 from folkmoot.answers.expressions import skeleton
 from folkmoot.answers.numbers import exact_number, same_number
-from folkmoot.answers.parts import same_parts, without_reasons
+from folkmoot.answers.parts import parts_of, same_parts
 from folkmoot.answers.patterns import pattern
 from folkmoot.answers.texts import is_long_text, same_text
 from folkmoot.core import Answer, Form
@@ -44,7 +44,8 @@ def is_correct(form: Form, answer: Answer | None, reference: Answer) -> bool:
 
 def is_long(form: Form, answer: Answer | None) -> bool:
     """Say whether an answer is free text of 15 words or more, which two members will not write alike."""
-    return form.answer_type == "text" and isinstance(answer, str) and is_long_text(without_reasons(form, answer))
+    text = max((part.value for part in parts_of(form, answer)), key=len, default=answer)  # reasons do not count
+    return form.answer_type == "text" and isinstance(text, str) and is_long_text(text)
 
 
 def _same_value(a: str, b: str) -> bool | None:

@@ -36,8 +36,7 @@ class Check(NamedTuple):
 
 def read_findings(text: str) -> list[str] | None:
     """Return a reply's outermost list items, or its paragraphs if it has no list. `[]` means that it found none."""
-    text = strip_thinking(text).expandtabs(4).strip()
-    if not text:
+    if not (text := strip_thinking(text).expandtabs(4).strip()):
         return None
     first, last = text.partition("\n")[0], text.rpartition("\n")[2]
     items = _items(text)

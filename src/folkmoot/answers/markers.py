@@ -24,7 +24,7 @@ FINAL = (
     r"|(?:окончательный|итоговый) ответ|最终答案|最終回答|최종 답변?)"
 )
 GRADE = r"(?:score|rating|grade|bewertung|puntuación|评分)"
-HEADING = rf"(?:{GRADE}|label|verdict|category|class(?:ification)?|sentiment|decision|judge?ment|prediction)"
+HEADING = rf"(?:{GRADE}|labels?|verdict|category|class(?:ification)?|sentiment|decision|judge?ment|prediction)"
 COLON = r"[*_ ]{0,4}(?:\([^()\n]{0,30}\)[* ]{0,3})?:(?:\*\*|__)?"
 OPENS = r"(?:^|(?<=[.!?。]))(?:[^\w\n…]|_){0,8}?"  # a line or a sentence, past any bullet, emoji or emphasis
 ENDS_LABEL = rf"(?:{COLON}|[*_ ]{{0,4}}\r?$)"

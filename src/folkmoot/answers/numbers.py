@@ -25,7 +25,8 @@ _SCALES |= {"k": 10**3, "千": 10**3, "万": 10**4, "亿": 10**8}
 _DIGITS = r"(?:\d{1,3}(?:[ '_]\d{3}(?!\d|/)){1,20}(?:[.,]\d{1,60})?|\d{1,120}(?:[.,]\d{1,120}){0,20}|\.\d{1,120})"
 _EXPONENT = r"-?\d{1,3}(?![.,]?\d)|\{-?\d{1,3}\}|\(-?\d{1,3}\)"
 _NUMBER = pattern(
-    rf"(?<![A-Za-z\d^_.])(?P<sign>(?<![)%])-|minus |negative |\+)?(?:(?P<word>(?a:{'|'.join(_WORDS)}))\b"
+    r"(?<![A-Za-z\d^_.])(?P<sign>(?<![)%])-|minus |negative |\+)?"
+    rf"(?:(?P<word>(?a:(?:(?:{_TENS.replace(' ', '|')})-)?(?:{'|'.join(_WORDS)})))\b"
     rf"|(?:(?P<whole>\d{{1,20}}) (?=\d{{1,9}}/\d))?(?P<digits>{_DIGITS})(?!\d)"
     rf"(?: ?/ ?(?P<under>-?{_DIGITS})|(?:\^|\*\*)(?P<exponent>{_EXPONENT}))?"
     r"(?:(?:e| ?[x×*·] ?10 ?\^ ?)[({]?(?P<power>[-+]?\d{1,3})(?!\d)[)}]?)?)"
@@ -88,7 +89,9 @@ def exact_number(text: str) -> str | None:
 def stated_number(line: str, *, in_prose: bool = False) -> str | None:
     """Read the one number that a line gives, or that its sum comes to, once a trailing gloss is set aside."""
     line = _without_latex(line)
-    if re.search(rf"\d[^(.]{{0,20}}(?:\(|, )(?!or -?[\d./]+%)(?:{QUALIFIES})[^.]{{0,20}}\d", line):
+    if re.search(
+        rf"\d[^(.]{{0,20}}(?:\(|, )(?!or -?[\d./]+%)(?:{QUALIFIES})[^.]{{0,20}}\d|\d,? which is [-\d,.]+$", line
+    ):
         raise Unclear
     line = _SCALE_END.sub("", _GLOSS.split(without_asides(first_sentence(line)))[0])
     *working, line = _EQUALS.split(line)
@@ -113,13 +116,9 @@ def without_denominator(line: str) -> str:
 
 
 def _without_latex(text: str) -> str:
-    if not text.isascii():
-        text = _SUPERSCRIPT.sub(lambda power: "^" + power[0].translate(_LOWERED), text)
-        text = _VULGAR.sub(lambda f: (f"{f[1]} " if f[1] else "") + unicodedata.normalize("NFKC", f[2]), text)
-        text = text.replace("⁄", "/")
-    text = _NOISE.sub("", _EUROS.sub(r"\1\2", text).replace("{,}", ","))
-    if "\\" not in text:
-        return text
+    text = _SUPERSCRIPT.sub(lambda power: "^" + power[0].translate(_LOWERED), text)
+    text = _VULGAR.sub(lambda f: (f"{f[1]} " if f[1] else "") + unicodedata.normalize("NFKC", f[2]), text)
+    text = _NOISE.sub("", _EUROS.sub(r"\1\2", text).replace("{,}", ",").replace("⁄", "/"))
     text = _LATEX_FRACTION.sub(lambda f: f"{f[1]}{f[2] and f[2] + ' '}{f[3] or f[4]}/{f[5] or f[6]}", text)
     for command, meaning in (("\\times", "×"), ("\\cdot", "×"), ("\\approx", "≈"), ("\\,", " "), ("\\ ", " ")):
         text = text.replace(command, meaning)
@@ -127,14 +126,15 @@ def _without_latex(text: str) -> str:
 
 
 def _value(match: re.Match[str]) -> str:
-    value = Decimal(_WORDS[match["word"].casefold()]) if match["word"] else _decimal(match["digits"])
+    words = [_WORDS[word] for word in (match["word"] or "").casefold().split("-") if word]
+    value = Decimal(sum(words)) if words else _decimal(match["digits"])
     under = _decimal(match["under"] or "1")
     if match["exponent"]:
         exponent = int(match["exponent"].strip("{}()"))
         if not value or len(f"{value:f}") * abs(exponent) > _MOST_DIGITS:
             raise Unclear
         value, under = _EXACT.power(value, max(exponent, 0)), _EXACT.power(value, max(-exponent, 0))
-    if not under:
+    if not under or max(words[1:], default=0) > 9:  # "fifty-fifty" is no sum
         raise Unclear
     if under != 1:
         value = _EXACT.divide(value, under) if not _EXACT.remainder(value, under) else _DIVIDING.divide(value, under)

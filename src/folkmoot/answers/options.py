@@ -72,6 +72,4 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(plain(unicodedata.normalize("NFKC", _RAISED.sub(r" \g<0>", text))).casefold()))
 
 
-@lru_cache(maxsize=256)
-def names(choices: tuple[str, ...]) -> Names:
-    return Names(choices)
+names = lru_cache(maxsize=256)(Names)

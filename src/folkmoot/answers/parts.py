@@ -8,6 +8,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -96,35 +97,22 @@ def same_parts(form: Form, a: str, b: str) -> bool:
     return len(parts) == 1 and all(part == _line_part(part.name, bare) for part in parts)
 
 
-def without_reasons(form: Form, answer: str) -> str:
-    """Return the longest stretch of an answer on which members must agree."""
-    return max((part.value for part in parts_of(form, answer)), key=len, default=answer)
-
-
 def in_asked_form(form: Form, reply: str) -> str | None:
     """Return a reply without its `Final answer:` line, if the rest is the JSON or the grade that was asked for."""
-    body = _OUR_LAST_LINE.sub("", reply.strip()).strip()
+    body, request = _OUR_LAST_LINE.sub("", reply.strip()).strip(), _request(form)
 
     def was_asked_for(part: Part) -> bool:
         if part.name.startswith("/"):
-            return body.endswith(("}", "]", "```")) and _asks_for("json", _request(form))
+            return body.endswith(("}", "]", "```")) and _asks_for("json", request)
         if not part.is_grade or part.name.endswith(_OPEN_ENDED):
             return False
-        has_our_line = body != reply.strip()
-        return (
-            part.name == _MARKED
-            or _asks_for(f"{part.name}:", _request(form))
-            or (not has_our_line and _is_left_open(part, _request(form)))
-        )
+        is_alone = body == reply.strip() and _is_left_open(part, request)
+        return part.name == _MARKED or _asks_for(f"{part.name}:", request) or is_alone
 
     return body if any(map(was_asked_for, parts_of(form, body))) else None
 
 
-def load_json(text: str) -> Any:
-    return json.loads(text, parse_float=_number)
-
-
-def _number(digits: str) -> float:
+def json_number(digits: str) -> float:
     """1.0 is 1."""
     return int(number) if (number := float(digits)).is_integer() else number
 
@@ -140,26 +128,23 @@ def _request(form: Form) -> _Request:
 
 @lru_cache(maxsize=256)  # a discussion compares the same few answers in every round and tally
 def _parts(answer: str, request: _Request) -> frozenset[Part]:
-    try:
+    with suppress(RecursionError):
         value = _json_in(answer, request)
         return frozenset(_line_parts(answer, request) if value is None else _json_parts(value, "", request))
-    except RecursionError:
-        return frozenset()
+    return frozenset()
 
 
 def _json_in(answer: str, request: _Request) -> Any:
     """Return the JSON that an answer is, or holds where JSON was asked for. Tool calls go by their names."""
-    try:
+    with suppress(ValueError):
         if request.schemas and all(calls := [_CALL.fullmatch(line) for line in answer.split("\n")]):
-            return [{f"{call[1]} call": load_json(call[2])} for call in calls if call]
+            return [{f"{call[1]} call": json.loads(call[2], parse_float=json_number)} for call in calls if call]
         if start := _JSON_START.search(answer):
-            value, end = json.JSONDecoder(parse_float=_number, strict=False).raw_decode(answer, start.end())
+            value, end = json.JSONDecoder(parse_float=json_number, strict=False).raw_decode(answer, start.end())
             is_all = start.start() == 0 and not answer[end:].strip("`\n\r ")
             has_more = "```" in answer[: start.start()] or answer.count("```") > 2 or _JSON_START.search(answer, end)
             if is_all or (_asks_for("json", request) and not has_more):  # beside code, JSON is only its sample
                 return value
-    except ValueError:
-        pass
     return None
 
 
@@ -172,7 +157,7 @@ def _json_parts(value: Any, path: str, request: _Request, weight: int = 0) -> It
         for name, held in (kept or value).items():
             yield from _json_parts(held, f"{path}/{name}", request, weight)
     else:
-        is_grade, written = _is_grade(path.rpartition("/")[2], value), json.dumps(value, ensure_ascii=False)
+        is_grade, written = _weight(path.rpartition("/")[2], value) > 0, json.dumps(value, ensure_ascii=False)
         if is_grade and not request.schemas:  # nothing says whether it is `"Pass": "False"` or `"pass": false`
             path, written = path.casefold(), written.casefold().strip('"')
         yield Part(path, written, is_grade)
@@ -185,11 +170,10 @@ def _line_parts(answer: str, request: _Request) -> list[Part]:
     def decides(part: Part) -> bool:
         if _explains(part.name, part.value, _NAMED_GRADE, request):
             return False
-        if part.is_grade and _mentions(f"{part.name}:", request.texts):
-            return True
         if part.is_grade:  # a film's `Rating: PG` or a manifest's `label: web` judges nothing
             is_meant = f"{part.name.upper()}:" in answer or any(map(_ASKS_FOR_A_JUDGEMENT.search, request.texts))
-            return is_meant and not (has_code or part.name.endswith(_OPEN_ENDED))
+            is_open_ended = has_code or part.name.endswith(_OPEN_ENDED)
+            return bool(_mentions(f"{part.name}:", request.texts)) or (is_meant and not is_open_ended)
         return not has_code and _is_left_open(part, request)
 
     def belongs(part: Part | None) -> bool:
@@ -216,12 +200,9 @@ def _marked_grade(answer: str, request: _Request) -> list[Part]:
     """Read `so GRADE: I`, `[[A]]`, `[RESULT] 4` or `<score>4</score>`. A reply that has two has none."""
     asked, found = "\n".join(request.texts).casefold(), set()
     for mark, key, value in set(_MARKED_GRADE.findall(answer)):
-        if key:
-            part = _line_part(key.lower(), value)
-            if _is_left_open(part, request) or _asks_for(f"{key}:", request):
-                found.add(part)
-        elif f"[[{value.casefold()}]]" in asked if mark == "[" else mark.casefold() in asked:
-            found.add(_line_part(_MARKED, value))
+        part, shown = _line_part(key.lower() or _MARKED, value), f"[[{value}]]" if mark == "[" else mark
+        if (_is_left_open(part, request) or _asks_for(f"{key}:", request)) if key else shown.casefold() in asked:
+            found.add(part)
     return list(found) if len(found) == 1 else []
 
 
@@ -236,17 +217,14 @@ def _line_part(name: str, value: str) -> Part:
         value = _GOES_ON.split(value, 1)[0]
     glossed = _GRADE.fullmatch(name) and not name.endswith(_OPEN_ENDED) and _GLOSSED.fullmatch(value)
     value = (glossed[1] if glossed else value.removesuffix(".")).casefold().removesuffix(".0")
-    return Part(name, value, _is_grade(name, value))
-
-
-def _is_grade(name: str, value: object) -> bool:
-    is_short = isinstance(value, int | float) or (isinstance(value, str) and len(value) <= _LONGEST_GRADE)
-    words = _words(name)
-    return isinstance(value, bool) or bool(is_short and _GRADE.fullmatch(words) and not _SURENESS.fullmatch(words))
+    return Part(name, value, _weight(name, value) > 0)
 
 
 def _weight(name: str, value: object) -> int:
-    return 0 if not _is_grade(name, value) else _NAMED_GRADE if _GRADE.fullmatch(_words(name)) else _BOOLEAN
+    """Return 0 for a value that is no grade."""
+    is_short = isinstance(value, int | float) or (isinstance(value, str) and len(value) <= _LONGEST_GRADE)
+    is_named = is_short and _GRADE.fullmatch(words := _words(name)) and not _SURENESS.fullmatch(words)
+    return _NAMED_GRADE if is_named else _BOOLEAN if isinstance(value, bool) else 0
 
 
 def _explains(name: str, value: object, weight: int, request: _Request) -> bool:

@@ -17,8 +17,3 @@ class _Lazy:
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     """Compile on first use. All the readers' patterns take longer than the rest of start-up, and a run needs few."""
     return cast(re.Pattern[str], _Lazy(source, flags))
-
-
-def folded(text: str) -> str:
-    """Return a text in which a lower-case cue finds all that `re.IGNORECASE` would, and many times faster."""
-    return text.lower() if text.isascii() else text.casefold().replace("ı", "i").replace("\u0307", "")

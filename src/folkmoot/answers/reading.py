@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from folkmoot.answers import booleans, choices, expressions, markers, numbers, wording
+from folkmoot.answers.asking import choice_text
 from folkmoot.answers.echoes import without_echo
 from folkmoot.answers.fields import UNKNOWN, field_texts
 from folkmoot.answers.markers import ANSWER, COLON, FINAL, GRADE, HEADING, MARKER, Rank, Statement, json_key
@@ -56,10 +57,8 @@ def read_value(form: Form, text: str) -> Value | None:
 def _clean(form: Form, value: str) -> Value | None:
     """Accept a value that is already written the way that we would write it."""
     match form.answer_type:
-        case "choice" if not by_name(form):
-            return value if len(value) == 1 and 0 <= ord(value) - ord("A") < len(form.choices) else None
         case "choice":
-            return value if value in form.choices else None
+            return None if choice_text(form, value) is None else value
         case "labels":
             return choices.stated_labels(form, value) if value else None
         case "boolean":

@@ -89,6 +89,7 @@ def _reference(form: Form, value: object) -> Value | None:
     if not text:
         return None
     answer: Value | None
+    worked = _after_working(text)
     match form.answer_type:
         case "choice":
             option = _option(form, text)
@@ -96,15 +97,13 @@ def _reference(form: Form, value: object) -> Value | None:
         case "labels":
             answer = _labels(form, value, text)
         case "boolean":
-            word = bare(_after_working(text)).lower()
+            word = bare(worked).lower()
             answer = WORDS.get(word) or _FLAGS.get(exact_number(word) or word)
         case "number":
-            answer = read_value(form, _after_working(text))
+            answer = read_value(form, worked)
         case "math":
-            text = _after_working(text)
-            answer = read_value(form, text) or (tidy(text) if len(text.split()) <= 3 else None)
+            answer = read_value(form, worked) or (tidy(worked) if len(worked.split()) <= 3 else None)
         case _:
-            worked = _after_working(text)
             answer = worked if exact_number(worked) else text
     if answer is None:
         raise _misfit(form, value)

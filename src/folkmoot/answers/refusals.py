@@ -28,7 +28,6 @@ _ANSWERS_ANYWAY = pattern(r"\b(?:but|however|though)\b(?!,? (?:I can|I'm happy|I
 def is_refusal(answer: str, marked: bool) -> bool:
     """Say whether a short text only declines. A marked one may be a translation, so it must name nothing else."""
     text = same_width(answer) if len(answer) <= LONG_CHARACTERS else ""
-    opening = _REFUSAL.match(text)
-    if opening is None:
+    if not (opening := _REFUSAL.match(text)):
         return False
     return bool(_THE_TASK.fullmatch(text, opening.end())) if marked else not _ANSWERS_ANYWAY.search(text, opening.end())

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
-from folkmoot.answers.parts import load_json
+from folkmoot.answers.parts import json_number
 from folkmoot.answers.patterns import pattern
 from folkmoot.core import Chat, InputError
 from folkmoot.core.text import strip_thinking
@@ -71,7 +71,7 @@ def check_references(schema: dict[str, Any]) -> None:
 
 def _canonical(text: str, schema: dict[str, Any] | None) -> str | None:
     try:
-        value = load_json(text)
+        value = json.loads(text, parse_float=json_number)
         if isinstance(value, dict) if schema is None else _fits(schema, value):
             written = json.dumps(value, ensure_ascii=False, sort_keys=True, allow_nan=False)
             return written.encode().decode()  # half a surrogate pair can be neither stored nor sent
@@ -98,7 +98,7 @@ def _fits(schema: dict[str, Any], value: object) -> bool:
     usual = _validator_class(schema)
     keywords = {name: partial(timed, check) for name, check in (usual.VALIDATORS | {"pattern": _matches}).items()}
     # Wherever it meets "$schema", jsonschema goes back to its own keywords.
-    bare = json.loads(json.dumps(schema), object_hook=_without_dialect)
+    bare = json.loads(json.dumps(schema).replace('"$schema": "', '"$comment": "'))
     validator = extend(usual, keywords)  # type: ignore[no-untyped-call]
     try:
         return bool(validator(bare, registry=Registry()).is_valid(value))  # which fetches nothing
@@ -106,10 +106,6 @@ def _fits(schema: dict[str, Any], value: object) -> bool:
         return False
     except (TypeError, AttributeError, UnknownType):  # a $ref can lead to a part that was never checked
         raise InputError("A $ref in the JSON schema leads to something that is no valid schema. Mend it.") from None
-
-
-def _without_dialect(part: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in part.items() if not (name == "$schema" and isinstance(value, str))}
 
 
 def _matches(validator: Any, source: str, value: object, schema: Any) -> Iterator[Exception]:
@@ -133,8 +129,5 @@ def _matcher(source: str) -> Any:
 def _validator_class(schema: dict[str, Any]) -> Any:
     from jsonschema import Draft202012Validator, validators
 
-    return (
-        validators.validator_for(schema, Draft202012Validator)
-        if isinstance(schema.get("$schema"), str)
-        else Draft202012Validator
-    )
+    is_named = isinstance(schema.get("$schema"), str)
+    return validators.validator_for(schema if is_named else {}, Draft202012Validator)

@@ -7,7 +7,6 @@ import warnings
 from functools import lru_cache, partial
 
 from folkmoot.answers.markers import ANSWER, FINAL, TEXT_MARKERS, Statement, json_key, statements
-from folkmoot.answers.numbers import exact_number
 from folkmoot.answers.patterns import pattern
 from folkmoot.answers.trust import EXPLANATION, json_statement, most_trusted
 from folkmoot.answers.voice import own_words, set_off
@@ -30,6 +29,7 @@ _CODE = pattern(
     r"\w\(|\w\[|\w_\w|[{}]|[=!<>]=|\w ?= ?\S|->|::|\\"
     r"|(?:^| )(?:--?[A-Za-z]|\.{0,2}/\w)|^\[.*\]$|^(?:def|class|import|SELECT) "
 )
+_AMOUNT = pattern(r"(0|-?[1-9]\d*(?:,\d{3})*)(?:\.0+)?\.?")  # 007, 3.10 and 1/2 may be a code, a version and a date
 # A capital A may be a name: a blood group, a key, a grade.
 _ARTICLE = pattern(r"^(?:(?i:the|an)|a) +(?=\S)")
 _UNSPACED_SCRIPT = pattern(r"[\u0e00-\u0e7f\u3040-\u9fff]")
@@ -93,13 +93,11 @@ def is_long_text(text: str) -> bool:
     return words >= LONG_WORDS and (text[0] not in "[({" or _literal(text) is None)
 
 
+@lru_cache(maxsize=256)  # a discussion compares the same few answers in every round and tally
 def same_text(a: str, b: str) -> bool:
     a, b = a.strip(), b.strip()
-    return a == b or (max(len(a), len(b)) <= 10 * WINDOW and _same_but_for_spelling(a, b))
-
-
-@lru_cache(maxsize=256)  # a discussion compares the same few answers in every round and tally
-def _same_but_for_spelling(a: str, b: str) -> bool:
+    if a == b or max(len(a), len(b)) > 10 * WINDOW:
+        return a == b
     strings = _string(a), _string(b)
     if strings != (None, None):
         # A model that is asked for a string often leaves off the quotes.
@@ -107,17 +105,11 @@ def _same_but_for_spelling(a: str, b: str) -> bool:
         return bool(left & right)
     if (literal := _literal(a)) is not None and literal == _literal(b):
         return True
-    if (number := _amount(a)) is not None and number == _amount(b):
-        return True
-    if _is_code(a) or _is_code(b):
+    if (x := _AMOUNT.fullmatch(a)) and (y := _AMOUNT.fullmatch(b)):
+        return x[1].replace(",", "") == y[1].replace(",", "")
+    if any(_CODE.search(_VERBATIM.sub("x", text)) or text[:1] == text[-1:] == "`" for text in (a, b)):
         return a.strip("`").removesuffix(".") == b.strip("`").removesuffix(".")
     return _prose(a) == _prose(b) or _prose(_ARTICLE.sub("", a)) == _prose(_ARTICLE.sub("", b))
-
-
-def _amount(text: str) -> str | None:
-    """Return the value of a plain amount. 007, 3.10 and 1/2 may be a code, a version and a date."""
-    text = text.removesuffix(".")
-    return exact_number(text) if re.fullmatch(r"-?(?:0|[1-9]\d*(?:,\d{3})*)(?:\.0+)?", text) else None
 
 
 def _string(text: str) -> set[str] | None:
@@ -145,10 +137,6 @@ def _evaluated(source: str) -> object:
             return ast.literal_eval(source)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, OverflowError):
         return None
-
-
-def _is_code(text: str) -> bool:
-    return bool(_CODE.search(_VERBATIM.sub("x", text))) or (text.startswith("`") and text.endswith("`"))
 
 
 def _prose(text: str) -> list[str]:

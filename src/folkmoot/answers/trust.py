@@ -26,7 +26,8 @@ _SECOND_THOUGHTS = (
     r"(?:wait|actually|sorry|oops|hmm+|hold on|on (?:a )?(?:second|closer|reflection|re\w+ing)|correction|edit(?=:)"
     r"|re-?(?:check|comput|calculat|read|consider|vis)\w*|(?:scratch|strike) that|looking again|let me (?:re|corr)\w*"
     r"|i (?:was wrong|made an? (?:mistake|error)|mis\w+|forgot|meant|take that back)|that(?:'s| is| was) wrong"
-    r"|or rather|warte|moment|espera|attendez|等等|不对)(?![a-z])"
+    r"|(?:no|nope|nein|non)(?=(?:,|!| -|—) ?(?:(?:it's |it is |option )?\S{1,20}\r?$|it(?:'s| is) (?-i:[A-Z\d]+)\b"
+    r"|(?:the|my) (?:\w+ )?answer is))|or rather|warte|moment|espera|attendez|等等|不对)(?![a-z])"
 )
 _RETRACTS = pattern(rf"{OPENS}(?:(?:but|no|oh|ah),? )?{_SECOND_THOUGHTS}", re.IGNORECASE | re.MULTILINE)
 _RECONSIDERS = pattern(rf"(?<![a-z]){_SECOND_THOUGHTS}", re.IGNORECASE)
@@ -103,7 +104,7 @@ def most_trusted(own: str, said: list[Statement], stated: Stated[T]) -> tuple[T,
             raise Unclear
     view = _own_view(own, statement)
     later = [other for other in said if statement.end <= other.start < statement.end + len(view)]
-    if retraction := _RETRACTS.search(view, 1):
+    if retraction := _RETRACTS.search(view, len(view) - len(view.lstrip(" *\r\n")) + 1):
         if mended := most_trusted(own, [s for s in later if s.end > statement.end + retraction.start()], stated):
             return mended
         raise Unclear

@@ -4,16 +4,16 @@ import re
 from collections import deque
 from itertools import islice
 
-from folkmoot.answers.patterns import folded, pattern
-from folkmoot.answers.wording import same_width
+from folkmoot.answers.patterns import pattern
+from folkmoot.answers.wording import STRUCK_OUT, same_width
 from folkmoot.core.text import THINKING_CLOSES, THINKING_OPENS, is_mention, strip_thinking
 
 _END_OF_TURN = pattern(r"<(?:\|(?:im_end|im_start|endoftext|eot_id|end|user)\||/s|end_of_turn|eos|EOS_TOKEN)>")
 
 _VERBATIM = pattern(
-    r"(?:^|(?=[`\"']))(?:^[ \t]*(?P<fence>```|~~~|\"\"\")[^\n`\"]{0,20}\n(?P<inside>[\s\S]*?)(?:(?P=fence)|\Z)"
+    r"(?:^|(?=[`\"'~]))(?:^[ \t]*(?P<fence>```|~~~|\"\"\")[^\n`\"]{0,20}\n(?P<inside>[\s\S]*?)(?:(?P=fence)|\Z)"
     r"|(?<!\w)\"[^\"\n]{0,400}\"|(?<![\w)\]])'[^'\n]{0,400}'(?!\w)|`[^`\n]{1,400}`|^[ \t]{0,3}>(?!=)[^\n]*"
-    r"|(?<=\n\n)(?: {4}|\t)[^\n]*"
+    rf"|(?<=\n\n)(?: {{4}}|\t)[^\n]*|{STRUCK_OUT}"
     rf"|(?:^|(?<=: ))\"[^\"]{{0,2000}}\"(?=\.?$)|^(?i:(?:{THINKING_OPENS})[\s\S]*?(?:{THINKING_CLOSES}|\Z)))",
     re.MULTILINE,
 )
@@ -80,7 +80,7 @@ def own_words(reply: str) -> str:
     """Blank out code, quotations and what others are reported to have said. Positions still match the original."""
     text = same_width(reply)
     own = _VERBATIM.sub(_blank, text)
-    return _REPORTED.sub(_blank, own) if _REPORT_CUE.search(folded(own)) else own
+    return _REPORTED.sub(_blank, own) if _REPORT_CUE.search(own.casefold()) else own
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -11,8 +11,11 @@ _LOOK_ALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.mak
     "−–‐‑‒﹣‘’ʼ“”„«»\u00a0\u202f\u2009\u3000【】「」、⁄٫٬،", '------\'\'\'"""""    []"",/.,,'
 )
 _INVISIBLE = pattern("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]")
-_MARKUP = pattern("[*_`<]")
-_EMPHASIS = pattern(r"(?<![\w)])\*\*|\*\*(?![\w(])|(?<=:)\*\*|(?<!\w)__|__(?!\w)|`|</?(?:b|i|em|strong|u)>")
+STRUCK_OUT = r"(?<![\w~}])~~[^\s~][^~\n]{0,200}~~"
+_MARKUP = pattern("[*_`<~]")
+_EMPHASIS = pattern(
+    rf"(?<![\w)])\*\*|\*\*(?![\w(])|(?<=:)\*\*|(?<!\w)__|__(?!\w)|`|</?(?:[biu]|em|strong)>|{STRUCK_OUT}"
+)
 _ITALICS = pattern(r"(?<![\w*)])([*_])(?=\S)([^*_\n]{1,80})(?<=\S)\1(?![\w*])")
 _SENTENCE_END = pattern(r"(?<=[.!?])(?<!\bvs\.)(?<!\bapprox\.)(?<!\bRs\.)(?<!\\!)\s+(?![a-z])|(?<=。)|\n")
 _ASIDE = pattern(r"(?<=\s)\([^()]{0,200}\)")
@@ -21,7 +24,6 @@ _SIGN_OFF = pattern(
     r"|(?:\n|(?<=[.!]) )(?:Let me know if|Confidence:))"
     r"[^\n]{0,120}\Z"
 )
-_BARE_EDGES = " \t\r\n.。!*_`\"'"
 
 HEDGES = (
     r"(?:(?:therefore|thus|then|indeed|clearly|definitely|certainly|probably|most likely|likely|still|now|actually"
@@ -62,7 +64,7 @@ def same_width(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Drop Markdown emphasis, and characters that are invisible or only look like others."""
+    """Drop Markdown emphasis, what is struck out, and characters that are invisible or only look like others."""
     if not text.isascii():
         text = _INVISIBLE.sub("", same_width(text))
     return _ITALICS.sub(r"\2", _EMPHASIS.sub("", text)) if _MARKUP.search(text) else text
@@ -70,7 +72,7 @@ def plain(text: str) -> str:
 
 def bare(text: str) -> str:
     """Drop the quotes, emphasis and full stop around a value."""
-    return text.strip(_BARE_EDGES)
+    return text.strip(" \t\r\n.。!*_`\"'")
 
 
 def sentences(text: str) -> list[str]:
