@@ -32,17 +32,23 @@ class Score(NamedTuple):
 
 
 class Crowd:
-    """Members that are each right so often, and otherwise pick any wrong choice."""
+    """Members that are each right so often, and otherwise pick any wrong choice.
 
-    def __init__(self, choices, accuracies, seed, questions=2000):
+    On the share `copied` of the questions, the second repeats the first.
+    """
+
+    def __init__(self, choices, accuracies, seed, questions=2000, copied=0):
         dice = np.random.default_rng(seed)
         accuracies = dice.permutation(accuracies)
         truth, shape = dice.integers(choices, size=(questions, 1)), (questions, len(accuracies))
         wrong = (truth + dice.integers(1, choices, size=shape)) % choices
         self.said = np.where(dice.random(shape) < accuracies, truth, wrong)
         self._lengths = dice.integers(5, 60, size=shape)
-        weights = np.log(accuracies * (choices - 1) / (1 - accuracies))
-        odds = np.exp(weights @ (self.said[:, :, None] == np.arange(choices)))
+        self.said[:, 1] = np.where(dice.random(questions) < copied, self.said[:, 0], self.said[:, 1])
+        backs = self.said[:, :, None] == np.arange(choices)
+        likely = np.where(backs, accuracies[:, None], (1 - accuracies[:, None]) / (choices - 1))
+        likely[:, 1] = (1 - copied) * likely[:, 1] + copied * (self.said[:, :1] == self.said[:, 1:2])
+        odds = likely.prod(axis=1)
         self._chances = odds / odds.sum(axis=1, keepdims=True)
         self._choices = [f"option {n}" for n in range(choices)]
         self.down = set()

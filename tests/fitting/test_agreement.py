@@ -4,7 +4,6 @@ import random
 import runpy
 from pathlib import Path
 
-import numpy as np
 import pytest
 from fitting.simulated import case_of, cases, knows, mean, panel
 
@@ -31,12 +30,8 @@ def test_a_few_questions_do_not_talk_it_into_stopping_early():
     assert measure(Crowd(4, [0.55] * 7, seed=1), questions=50, new=150, goals=["cheap"])["cheap"].gain > -0.01
 
 
-@pytest.mark.parametrize("copied", [1, 0.6])
-def test_members_that_echo_each_other_do_not_take_over(copied):
-    crowd = Crowd(2, [0.7] * 7, seed=1)
-    rows = np.random.default_rng(0).random(len(crowd.said)) < copied
-    crowd.said[rows, 1] = crowd.said[rows, 0]
-    assert measure(crowd, new=150, goals=["best"])["best"].gain > -0.02
+def test_a_copy_of_a_member_does_not_take_over():
+    assert measure(Crowd(2, [0.7] * 7, seed=1, copied=1), new=150, goals=["best"])["best"].gain > -0.01
 
 
 def test_where_mistakes_cluster_it_does_not_conclude_that_the_crowd_is_wrong():
@@ -64,3 +59,10 @@ def test_with_members_down_it_is_no_surer_than_the_rest_make_it():
     crowd.down = {0, 1, 2}
     right, confidence, _ = crowd.run(fitted, new)
     assert confidence.max() < right.mean() and right.mean() > 0.65
+
+
+@pytest.mark.parametrize(("choices", "members", "copied"), [(4, 4, 0.5), (10, 5, 0.7), (2, 6, 0.6)])
+def test_a_member_that_often_repeats_another_is_not_taken_for_skilled(choices, members, copied):
+    crowd = Crowd(choices, [0.75] * members, seed=2, copied=copied)
+    score = measure(crowd, new=300, goals=["best"])["best"]
+    assert score.gain > -0.01 and score.calibration_error < 0.08

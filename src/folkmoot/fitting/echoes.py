@@ -12,11 +12,21 @@ _FAR_MORE = 1.5  # times the agreement that skill explains
 
 def originals_of(votes: Votes, guess: float) -> Array:
     """Return for each member the first that it echoes, if only itself. `guess` is the chance of a right guess."""
-    same = np.array([((votes.camps == own[:, None]) & (own >= 0)[:, None]).mean(axis=0) for own in votes.camps.T])
+    same = _agreement(votes.camps)
     beyond_chance = (same - guess) / (1 - guess) * (1 - np.eye(len(same)))
     differ = np.array([(votes.camps != own[:, None]).mean(axis=0) for own in votes.camps.T])
     copies = differ <= _COPIES_DIFFER * (votes.camps != votes.camps[:, :1]).any(axis=1).mean()
     return np.asarray((copies | _unexplained(beyond_chance, len(votes.camps))).argmax(axis=1))
+
+
+def closest_pairs(camps: Array) -> list[tuple[int, ...]]:
+    """Return the two that agree most, in both orders. Among three members, an echo cannot be told from skill."""
+    first, second = divmod(int(np.triu(_agreement(camps) + 1, 1).argmax()), camps.shape[1])
+    return [(first, second), (second, first)] if camps.shape[1] > 3 else []
+
+
+def _agreement(camps: Array) -> Array:
+    return np.array([((camps == own[:, None]) & (own >= 0)[:, None]).mean(axis=0) for own in camps.T])
 
 
 def _unexplained(agreement: Array, questions: int) -> Array:
