@@ -33,13 +33,15 @@ ESSAYS = [f"{word} " * 20 for word in ("red", "green", "blue")]
 
 
 @pytest.mark.parametrize("n", [3, 4, 10])
-@pytest.mark.parametrize(("method", "formula"), WORST, ids=repr)
+@pytest.mark.parametrize(("method", "formula"), WORST, ids=lambda v: str(v).partition(" at 0x")[0])
 def test_members_who_never_agree_cost_the_formula_and_the_forecast(method, formula, n):
     forecast = fm.Panel(stubborn(n), method).forecast_ask("What is 9 + 9?", answer_type="number")
     assert ask(stubborn(n), method).calls == forecast.worst.calls == formula(n)
 
 
-@pytest.mark.parametrize("method", [m for m in TALKING if m is not fm.mixture], ids=repr)
+@pytest.mark.parametrize(
+    "method", [m for m in TALKING if m is not fm.mixture], ids=lambda v: str(v).partition(" at 0x")[0]
+)
 def test_members_who_agree_at_once_answer_once(method):
     verdict = ask(members(18, "18.0", 18), method(persona="expert"))
     assert (verdict.calls, verdict.answer, verdict.stop, verdict.confidence) == (3, "18", "unanimous", 1)
@@ -60,20 +62,20 @@ def test_methods_share_round_0_through_the_store(tmp_path):
     assert [sum(r.messages == m.requests[0].messages for r in m.requests) for m in models] == [1, 1, 1]
 
 
-@pytest.mark.parametrize("method", METHODS, ids=repr)
+@pytest.mark.parametrize("method", METHODS, ids=lambda v: str(v).partition(" at 0x")[0])
 def test_unreadable_members_give_no_answer(method):
     verdict = ask(members(None, None, None), method)
     assert (verdict.status, verdict.answer) == ("no_answer", None)
 
 
-@pytest.mark.parametrize("method", [*TALKING, fm.vote, fm.cascade], ids=repr)
+@pytest.mark.parametrize("method", [*TALKING, fm.vote, fm.cascade], ids=lambda v: str(v).partition(" at 0x")[0])
 def test_a_dead_member_is_left_out(method):
     verdict = ask([dead(), *members(18, 18, [20, 18])], method)
     assert (verdict.answer, list(verdict.failures)) == ("18", ["dead"])
 
 
 @pytest.mark.parametrize("moderator", [None, "chair"])
-@pytest.mark.parametrize("method", TALKING, ids=repr)
+@pytest.mark.parametrize("method", TALKING, ids=lambda v: str(v).partition(" at 0x")[0])
 def test_a_member_that_dies_during_the_talk_is_left_out(method, moderator):
     def once(request):
         if len(frail.requests) > 1:
@@ -87,7 +89,7 @@ def test_a_member_that_dies_during_the_talk_is_left_out(method, moderator):
 
 
 @pytest.mark.parametrize("n", [1, 2])
-@pytest.mark.parametrize("method", METHODS, ids=repr)
+@pytest.mark.parametrize("method", METHODS, ids=lambda v: str(v).partition(" at 0x")[0])
 def test_one_or_two_members_work_or_are_refused_before_any_call(method, n):
     models = stubborn(n)
     if method is JUDGE:
@@ -98,7 +100,7 @@ def test_one_or_two_members_work_or_are_refused_before_any_call(method, n):
         assert ask(models, method).answer == ("101" if method is fm.cascade and n == 2 else "100")
 
 
-@pytest.mark.parametrize("method", METHODS, ids=repr)
+@pytest.mark.parametrize("method", METHODS, ids=lambda v: str(v).partition(" at 0x")[0])
 def test_long_text_gets_an_answer_within_the_forecast(method):
     verdict = ask(members(*ESSAYS), method, answer_type="text")
     assert verdict.answer in [essay.strip() for essay in ESSAYS]
@@ -110,7 +112,7 @@ def test_debate_on_long_text_is_one_revision_and_a_ballot():
     assert (verdict.calls, verdict.rounds, verdict.confidence_kind) == (9, 1, "votes")
 
 
-@pytest.mark.parametrize("method", METHODS, ids=repr)
+@pytest.mark.parametrize("method", METHODS, ids=lambda v: str(v).partition(" at 0x")[0])
 def test_labels_and_fields(method):
     labelled = members("red, blue", "blue, red", ["red", "red, blue"])
     assert ask(labelled, method, answer_type="labels", choices=["red", "green", "blue"]).answer == ["red", "blue"]
@@ -118,7 +120,9 @@ def test_labels_and_fields(method):
     assert ask(filled, method, fields={"age": "number", "pet": "text"}).answer == {"age": "3", "pet": "cat"}
 
 
-@pytest.mark.parametrize("method", [m for m in METHODS if "planted" not in m.chosen], ids=repr)
+@pytest.mark.parametrize(
+    "method", [m for m in METHODS if "planted" not in m.chosen], ids=lambda v: str(v).partition(" at 0x")[0]
+)
 def test_replayed_members_answer_once(method, tmp_path):
     (tmp_path / "replies").mkdir()
     for name, answer in (("a", 18), ("b", 20), ("c", 18)):
@@ -131,7 +135,7 @@ def test_replayed_members_answer_once(method, tmp_path):
     assert all(reply.step == "opening" for reply in mixed.transcript if reply.member != "live")
 
 
-@pytest.mark.parametrize("method", TALKING, ids=repr)
+@pytest.mark.parametrize("method", TALKING, ids=lambda v: str(v).partition(" at 0x")[0])
 def test_every_part_at_once_over_the_wire(method):
     parts = {"topology": "relay", "style": "rebut", "stop": "stuck", "decision": "ranked_voting", "persona": "pupils"}
     with StandIn(agree=0) as server:
