@@ -23,7 +23,7 @@ import numpy as np
 from msgspec.structs import replace
 
 import folkmoot as fm
-from folkmoot import tally
+from folkmoot import voting
 from folkmoot.answers import comparing, is_correct, read_answer
 from folkmoot.datasets import Layout, load
 from folkmoot.fitting.guarantee import bar_for
@@ -64,7 +64,7 @@ class Task:
         pairs = list(zip(self.items, ([answer for answer, _ in row] for row in said), strict=True))
         self.costs = np.array([[cost for _, cost in row] for row in said])
         self.right = np.array([[is_correct(i.question, a, i.reference) for a in row] for i, row in pairs], float)
-        self.camps = [[c.seats for c in tally.camps(i.question, [dict(enumerate(row))])] for i, row in pairs]
+        self.camps = [[c.seats for c in voting.camps(i.question, [dict(enumerate(row))])] for i, row in pairs]
         self.unanimous = np.array([[len(seats) for seats in camps] == [len(self.models)] for camps in self.camps])
         self.by_cost = np.argsort(self.costs.mean(axis=0))
         self.cascade = Panel([self.models[m] for m in self.by_cost], "cascade").run(self.items)

@@ -27,6 +27,7 @@ from folkmoot.store import History
 
 if TYPE_CHECKING:
     from folkmoot.experiments.grid import Grid
+    from folkmoot.experiments.mallm.method import mallm
     from folkmoot.methods.adaptive import adaptive
     from folkmoot.methods.blend import blend
     from folkmoot.methods.brainstorm import brainstorm
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from folkmoot.methods.debate import debate
     from folkmoot.methods.exchange import exchange
     from folkmoot.methods.gossip import gossip
-    from folkmoot.methods.mallm import mallm
     from folkmoot.methods.mixture import mixture
     from folkmoot.methods.pool import pool
     from folkmoot.methods.review import review

@@ -11,7 +11,7 @@ from hubfolders import repository, serving, write
 from folkmoot.answers import choice_text
 from folkmoot.core import Gold, InputError
 from folkmoot.datasets import NAMED, Layout, find_named, instruction_template, load
-from folkmoot.datasets.origins import Dataverse, WebFiles, bigbench_examples
+from folkmoot.datasets.sources import Dataverse, WebFiles, bigbench_examples
 
 pytestmark = pytest.mark.usefixtures("hub_library")
 

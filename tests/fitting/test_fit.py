@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot.fitting.policy import Step
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.testing import Scripted
 
 NEW = cases(5000, 500)

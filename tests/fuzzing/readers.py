@@ -25,7 +25,7 @@ from folkmoot.experiments.grid import Grid
 from folkmoot.experiments.mallm.batch import Batch
 from folkmoot.experiments.mallm.logs import read_logs
 from folkmoot.models import connections
-from folkmoot.models.wire import WireModel
+from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.server.chat_request import question_of, read_request
 from folkmoot.testing import Scripted, StandIn
 from folkmoot.testing.completions import completion, events
@@ -245,7 +245,7 @@ def model_replies(folder):
 
     async def call():
         async with connections():
-            model = WireModel("m", server.url, "sk-secret", price=fm.Price(1, 2))
+            model = OpenAIChatModel("m", server.url, "sk-secret", price=fm.Price(1, 2))
             return await model.complete(Request(messages=[HELLO], max_tokens=9, logprobs=True), lambda text: None)
 
     def read(data):

@@ -9,8 +9,8 @@ from methods.scripts import ask, dead, member
 
 import folkmoot as fm
 from folkmoot.core import Token
-from folkmoot.tally import pooling
 from folkmoot.testing import Scripted
+from folkmoot.voting import pooling
 
 CHOICES = {"choices": ["x", "y", "z"]}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import folkmoot as fm
-from folkmoot.models.cluster.placing import places
+from folkmoot.models.ray.placement import places
 from folkmoot.testing import Scripted
 
 ROOT = Path(__file__).parents[2]

@@ -13,8 +13,10 @@ from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot.core import ModelError, Price
-from folkmoot.models import PROVIDERS, Provider, WireModel, connections, replies, wire
+from folkmoot.models import PROVIDERS, OpenAIChatModel, Provider, connections
 from folkmoot.models.gate import Gate
+from folkmoot.models.openai_chat import model as wire
+from folkmoot.models.openai_chat import response as replies
 from folkmoot.models.providers import ANY_SERVER
 
 TOOL_CALL = {"id": "c1", "type": "function", "function": {"name": "add", "arguments": '{"a": 2}'}}
@@ -290,7 +292,7 @@ def test_calls_slow_down_to_a_real_rate_limit(server):
 
 @pytest.mark.parametrize(("provider", "answered"), [(ANY_SERVER, 6), (Provider("hosted"), 2)])
 def test_the_wait_in_a_servers_own_queue_is_no_silence(provider, answered):
-    model = WireModel("a", "http://127.0.0.1/v1", provider=provider, deadline=250)
+    model = OpenAIChatModel("a", "http://127.0.0.1/v1", provider=provider, deadline=250)
 
     async def queued(gate, place):
         ticket = await gate.enter("a", own_limits=False)

@@ -6,7 +6,7 @@ import pytest
 
 import folkmoot as fm
 from folkmoot.core.verdict import dollars
-from folkmoot.engine import haste
+from folkmoot.engine import stragglers
 from folkmoot.server import Service
 from folkmoot.testing import Scripted, StandIn
 
@@ -96,7 +96,7 @@ def test_cancelling_a_question_is_not_mistaken_for_leaving_a_member_behind():
 
 
 def test_haste_never_changes_the_answer(monkeypatch):
-    monkeypatch.setattr(haste, "_LEAST_GRACE_SECONDS", 0)
+    monkeypatch.setattr(stragglers, "_LEAST_GRACE_SECONDS", 0)
     dice, hastened = random.Random(0), 0
     for _ in range(80):
         method = dice.choice([fm.debate, fm.gossip, fm.brainstorm, fm.exchange])(

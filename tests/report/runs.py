@@ -8,7 +8,7 @@ from folkmoot import Panel
 from folkmoot.core import ModelError
 from folkmoot.experiments.grid import Grid
 from folkmoot.experiments.outcomes import load_outcomes
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.report import analyse, write_report
 from folkmoot.report.tables import tables
 from folkmoot.testing import Scripted

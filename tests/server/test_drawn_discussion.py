@@ -11,7 +11,7 @@ from command import folkmoot
 
 import folkmoot as fm
 from folkmoot.engine import watch
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.testing import Scripted
 
 expect = pytest.importorskip("playwright.sync_api").expect

@@ -9,7 +9,7 @@ from server.pages import ask, attach, ended, expect, settings
 
 import folkmoot as fm
 from folkmoot.engine import watch
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 
 
 def prompt(standin):

@@ -3,7 +3,7 @@
 import re
 
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import AND, HEDGES, OR, QUALIFIES, Unclear, bare
+from folkmoot.answers.phrases import AND, HEDGES, OR, QUALIFIES, Unclear, bare
 
 _YES = "yes|yep|yeah|true|correct|sí|si|sì|sim|ja|oui|да|是的|是|对|正确|はい|네|verdadero|vrai|wahr"
 _NO = "no|nope|false|incorrect|untrue|nein|non|não|nee|нет|不是|不对|否|错误|错|いいえ|아니요|falso|faux|falsch"

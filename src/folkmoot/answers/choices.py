@@ -7,7 +7,7 @@ from itertools import islice
 from folkmoot.answers.numbers import exact_number
 from folkmoot.answers.options import answer_for, by_name, names
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import AND, BECAUSE, DOUBT, HEDGES, OR, QUALIFIES, Unclear, bare, without_asides
+from folkmoot.answers.phrases import AND, BECAUSE, DOUBT, HEDGES, OR, QUALIFIES, Unclear, bare, without_asides
 from folkmoot.core import Form
 
 _LATEX = pattern(r"\\(?:boxed|text\w{0,6}|math\w{0,4})|\\[()\[\]]|[${}]")

@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 
 from folkmoot.answers.numbers import stated_number
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import BECAUSE, DOUBT, HEDGES, REFUSAL, Unclear, bare, first_sentence
+from folkmoot.answers.phrases import BECAUSE, DOUBT, HEDGES, REFUSAL, Unclear, bare, first_sentence
 
 _SPAN = pattern(
     r"\$\$(.{1,600}?)\$\$|\\\[(.{1,600}?)\\\]|\\\(([^\n]{1,600}?)\\\)|(?<!\\)\$((?:\\.|[^$\n\\]){1,600}+)\$(?!\d)",

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from folkmoot.answers.markers import TEXT_MARKERS, json_key, json_value, statements
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.voice import own_words, set_off
+from folkmoot.answers.quotes import own_words, set_off
 
 UNKNOWN = "?"
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import WINDOW, first_sentence, same_width
+from folkmoot.answers.phrases import WINDOW, first_sentence, same_width
 from folkmoot.core.text import well_formed
 
 MARKER = "Final answer"

@@ -5,7 +5,7 @@ from functools import lru_cache
 from string import ascii_uppercase
 
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.wording import AND, plain
+from folkmoot.answers.phrases import AND, plain
 from folkmoot.core import Form
 
 # Numbers keep their sign and point; C++, C# and C- differ from C; scripts without spaces go by the character.

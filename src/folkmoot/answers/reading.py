@@ -4,18 +4,18 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from folkmoot.answers import booleans, choices, expressions, markers, numbers, wording
+from folkmoot.answers import booleans, choices, expressions, markers, numbers, phrases
 from folkmoot.answers.asking import choice_text
-from folkmoot.answers.echoes import without_echo
 from folkmoot.answers.fields import UNKNOWN, field_texts
 from folkmoot.answers.markers import ANSWER, COLON, FINAL, GRADE, HEADING, MARKER, Rank, Statement, json_key
 from folkmoot.answers.options import by_name
 from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import WINDOW, Unclear, first_sentence, plain
+from folkmoot.answers.quotes import labelled_last_line, own_turn
 from folkmoot.answers.refusals import is_refusal
+from folkmoot.answers.restatement import without_echo
 from folkmoot.answers.texts import read_text, undecorated
 from folkmoot.answers.trust import read_reply
-from folkmoot.answers.voice import labelled_last_line, own_turn
-from folkmoot.answers.wording import WINDOW, Unclear, first_sentence, plain
 from folkmoot.core import Answer, Form, Question
 
 Value = str | list[str]
@@ -91,7 +91,7 @@ def _statement(form: Form, depth: int, said: Statement) -> Value | None:
     # Any critique may use such words in passing: "No. The right answer is yes", "The answer is correct, but".
     if value and said.rank == Rank.PHRASE and (form.answer_type == "boolean" or by_name(form)):
         opening = _alone(form, first_sentence(said.before))
-        if opening not in (None, value) or wording.CONTRAST.search(after):
+        if opening not in (None, value) or phrases.CONTRAST.search(after):
             raise Unclear
     return value
 
@@ -128,9 +128,9 @@ def _stated(form: Form, text: str) -> Value | None:
 
 def _unmarked(form: Form, own: str) -> Value | None:
     """Read prose with no statement. Its first line, its close and any headed value must all agree."""
-    text = expressions.on_one_line(plain(wording.without_sign_off(own)).strip())
-    lines, (*earlier, last) = text.split("\n"), wording.sentences(text) or [""]
-    if not last or wording.REFUSAL.search(last):
+    text = expressions.on_one_line(plain(phrases.without_sign_off(own)).strip())
+    lines, (*earlier, last) = text.split("\n"), phrases.sentences(text) or [""]
+    if not last or phrases.REFUSAL.search(last):
         return None
     # "Toxicity: high" counts where the value is a name, or the question uses that heading.
     asked = f" {form.instruction} {form.text}".casefold() if isinstance(form, Question) else ""
@@ -153,7 +153,7 @@ def _unmarked(form: Form, own: str) -> Value | None:
 def _alone(form: Form, line: str) -> Value | None:
     """Read a line that is a value, with no marker before it."""
     line = plain(line).strip('# \r"')
-    if not wording.bare(line) or line.endswith(("?", ":")) or (form.answer_type == "boolean" and line[1:] in ("", ".")):
+    if not phrases.bare(line) or line.endswith(("?", ":")) or (form.answer_type == "boolean" and line[1:] in ("", ".")):
         return None
     if form.answer_type == "choice":
         return choices.bare_choice(form, line)
@@ -167,7 +167,7 @@ def _concluded(form: Form, sentence: str, earlier: str = "") -> Value | None:
         return choices.concluded_choice(form, sentence, earlier)
     if form.answer_type == "boolean":
         return booleans.concluded_boolean(sentence)
-    if form.answer_type == "labels" or (earlier and not wording.CONCLUDES.search(sentence)):
+    if form.answer_type == "labels" or (earlier and not phrases.CONCLUDES.search(sentence)):
         return None
     is_number = form.answer_type == "number"
     return numbers.stated_number(sentence, in_prose=True) if is_number else expressions.concluded_expression(sentence)

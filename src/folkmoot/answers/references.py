@@ -12,8 +12,8 @@ from folkmoot.answers.fields import field_texts
 from folkmoot.answers.numbers import canonical, exact_number
 from folkmoot.answers.options import answer_for, by_name, letter, names
 from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import bare, same_width
 from folkmoot.answers.reading import Value, read_value
-from folkmoot.answers.wording import bare, same_width
 from folkmoot.core import Answer, AnswerType, Form, InputError
 
 _WORKED_SOLUTION = pattern(r"(?:\A|\s)#### *([^\n]{1,200})\Z")

@@ -3,8 +3,8 @@
 import re
 
 from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import same_width
 from folkmoot.answers.texts import LONG_CHARACTERS
-from folkmoot.answers.wording import same_width
 
 _APOLOGY = (
     r"(?i:(?:(?:i'm |i am )?(?:(?:so|very|really) )?sorry|i apologi[sz]e|(?:my )?apologies|unfortunately|i'm afraid"

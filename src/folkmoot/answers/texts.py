@@ -8,9 +8,9 @@ from functools import lru_cache, partial
 
 from folkmoot.answers.markers import ANSWER, FINAL, TEXT_MARKERS, Statement, json_key, statements
 from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import WINDOW, same_width, without_sign_off
+from folkmoot.answers.quotes import own_words, set_off
 from folkmoot.answers.trust import EXPLANATION, json_statement, most_trusted
-from folkmoot.answers.voice import own_words, set_off
-from folkmoot.answers.wording import WINDOW, same_width, without_sign_off
 
 LONG_WORDS = 15
 LONG_CHARACTERS = 300

@@ -14,8 +14,8 @@ from typing import TypeVar
 
 from folkmoot.answers.markers import ENDS_LABEL, OPENS, Rank, Statement, json_value, statements
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.voice import is_cited, own_words, set_off
-from folkmoot.answers.wording import REFUSAL, WINDOW, Unclear, first_sentence
+from folkmoot.answers.phrases import REFUSAL, WINDOW, Unclear, first_sentence
+from folkmoot.answers.quotes import is_cited, own_words, set_off
 
 T = TypeVar("T")
 Stated = Callable[[Statement], T | None]

@@ -112,7 +112,7 @@ def _batch(
     from folkmoot.cli.arguments import adjusted, refuse, with_settings
     from folkmoot.experiments.mallm.batch import Batch
     from folkmoot.experiments.mallm.configs import read_flag
-    from folkmoot.methods.mallm import mallm
+    from folkmoot.experiments.mallm.method import mallm
 
     refuse("a MALLM config", {"--method": members.method, "--panel": members.panel, "--same-spend": chosen.same_spend})
     refuse("a MALLM config", {"--ray": members.ray is not None})

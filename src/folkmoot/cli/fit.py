@@ -46,12 +46,12 @@ def fit(
     from folkmoot.cli.terminal import log, say
     from folkmoot.cli.verdicts import print_forecast
     from folkmoot.core import InputError
-    from folkmoot.panel.blocking import wait_for
+    from folkmoot.core.sync import wait_for
     from folkmoot.panel.fit import Fitting
     from folkmoot.panel.saved import panel_path
-    from folkmoot.panel.summary import Summary
     from folkmoot.report.export import check_target
     from folkmoot.report.frontier import FORMATS, write_frontier
+    from folkmoot.runs.summary import Summary
 
     if members.max_error is not None:
         raise InputError("--max-error goes with `run` and `ask`. `fit` shows what each rate would decline.")

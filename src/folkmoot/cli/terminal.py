@@ -64,7 +64,7 @@ def console(err: bool = True) -> "Console":
 
 
 def confirm_spending(forecast: "Forecast") -> bool:
-    from folkmoot.panel.checks import describe_stake
+    from folkmoot.runs.consent import describe_stake
 
     print(f"{one_line(describe_stake(forecast))} Go on? [y/N] ", end="", file=sys.stderr, flush=True)
     try:

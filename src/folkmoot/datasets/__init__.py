@@ -1,6 +1,6 @@
 """Questions in, rows out: files, frames and iterables become items, and results are written beside their columns."""
 
-from folkmoot.datasets.catalog import NAMED
+from folkmoot.datasets.benchmarks import NAMED
 from folkmoot.datasets.dataset import Dataset, load
 from folkmoot.datasets.files import check_plain_text
 from folkmoot.datasets.forms import make_form

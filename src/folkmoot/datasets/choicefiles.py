@@ -10,7 +10,7 @@ from folkmoot.core import InputError
 from folkmoot.datasets.cells import Formula, brief, cell_text, name_key
 from folkmoot.datasets.delimited import read_delimited
 from folkmoot.datasets.files import MAX_CHOICES, check_choice_count, extension, read_lines
-from folkmoot.datasets.grids import Grid, filled
+from folkmoot.datasets.header import Grid, filled
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.datasets.sheets import read_sheet
 

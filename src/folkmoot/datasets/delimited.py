@@ -12,7 +12,7 @@ from typing import Any
 
 from folkmoot.core import InputError
 from folkmoot.datasets.files import MAX_ROW_CHARS, extension, read_lines
-from folkmoot.datasets.grids import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
+from folkmoot.datasets.header import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
 from folkmoot.datasets.quotes import QUOTE_IT, without_stray_quotes
 
 log = logging.getLogger("folkmoot")

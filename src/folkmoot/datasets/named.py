@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from folkmoot.core import InputError, Item, Question, unknown
-from folkmoot.datasets.catalog import NAMED, Named
+from folkmoot.datasets.benchmarks import NAMED, Named
 from folkmoot.datasets.cells import brief, cell_text, id_text, name_key
 from folkmoot.datasets.gold import UNANSWERABLE, gold_item, rules_in
 from folkmoot.datasets.hub import existing_folder

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from folkmoot.core import InputError
-from folkmoot.datasets.grids import Line
+from folkmoot.datasets.header import Line
 
 log = logging.getLogger("folkmoot")
 

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 
 from folkmoot.core import Form, InputError, unknown
 from folkmoot.datasets.cells import brief, find_name, name_key, require_name
-from folkmoot.datasets.grids import Recogniser
+from folkmoot.datasets.header import Recogniser
 from folkmoot.datasets.layout import Layout
 from folkmoot.datasets.nested import Paths, first_step
 from folkmoot.datasets.template import Template, gap_names

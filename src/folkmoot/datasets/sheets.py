@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from folkmoot.core import InputError
 from folkmoot.datasets.cells import Formula, is_blank, require_name
 from folkmoot.datasets.files import MAX_WORKBOOK_BYTES, unzipped
-from folkmoot.datasets.grids import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
+from folkmoot.datasets.header import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
 
 if TYPE_CHECKING:
     from folkmoot.datasets.workbooks import Area, Sheet, Workbook

@@ -16,7 +16,7 @@ from folkmoot.datasets.cells import brief, cell_text, is_blank, name_key
 from folkmoot.datasets.delimited import read_delimited
 from folkmoot.datasets.files import MAX_DEPTH, extension, unzipped
 from folkmoot.datasets.frames import frame_kind, frame_rows
-from folkmoot.datasets.grids import HEAD_ROWS, Grid, Line, Recogniser, filled
+from folkmoot.datasets.header import HEAD_ROWS, Grid, Line, Recogniser, filled
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.datasets.sheets import read_sheet
 

@@ -16,7 +16,7 @@ from zipfile import ZipFile
 
 from folkmoot.core.text import well_formed
 from folkmoot.datasets.cells import Formula, Shown
-from folkmoot.datasets.grids import Line
+from folkmoot.datasets.header import Line
 from folkmoot.datasets.numberformats import NumberFormat, general
 from folkmoot.datasets.spool import Spool
 

@@ -1,4 +1,4 @@
-"""The one door to the models, and the two loops that every method is made of."""
+"""The one caller to the models, and the two loops that every method is made of."""
 
 from folkmoot.engine.discussion import OPENING, Discussion, Step, StopRule
 from folkmoot.engine.expect import PROSE, Expect, an_answer
@@ -10,7 +10,7 @@ from folkmoot.engine.method import Method, method
 from folkmoot.engine.plugins import Catalog
 from folkmoot.engine.prompt import assistant, quote, user
 from folkmoot.engine.seat import Seat, take_seats
-from folkmoot.engine.sitting import digest
+from folkmoot.engine.state import digest
 from folkmoot.engine.talk import Talk
 
 __all__ = [

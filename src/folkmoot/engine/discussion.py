@@ -11,11 +11,11 @@ from msgspec import structs
 from folkmoot.core import Answer, Form, Message, Question, Reply, Verdict
 from folkmoot.engine.budget import OverBudgetError
 from folkmoot.engine.expect import Expect, an_answer, idle_tools
-from folkmoot.engine.haste import Enough, hastened
 from folkmoot.engine.prompt import Prompt, quote
 from folkmoot.engine.roll import Roll
 from folkmoot.engine.seat import Seat, take_seats
-from folkmoot.engine.sitting import Sitting, Speech, digest
+from folkmoot.engine.state import Speech, State, digest
+from folkmoot.engine.stragglers import Enough, hastened
 from folkmoot.engine.talk import Talk, as_it_stood
 from folkmoot.engine.verdicts import NoQuorumError, conclude
 
@@ -35,7 +35,7 @@ class Discussion:
     """One question before a panel. `within`, `among` and `seating` give views of it, so that methods nest."""
 
     question: Question
-    _sitting: Sitting
+    _state: State
     _seats: Sequence[Seat]
     _answer: Expect
     round: int = 0
@@ -45,35 +45,35 @@ class Discussion:
     _roll: Roll = field(default_factory=Roll)
 
     @classmethod
-    def begin(cls, question: Question, sitting: Sitting) -> "Discussion":
-        return cls(question, sitting, tuple(sitting.seats), an_answer(question))
+    def begin(cls, question: Question, state: State) -> "Discussion":
+        return cls(question, state, tuple(state.seats), an_answer(question))
 
     @property
     def seats(self) -> list[Seat]:
         """The members that have not failed, in the user's order."""
-        return [seat for seat in self._seats if seat.index not in self._sitting.failures]
+        return [seat for seat in self._seats if seat.index not in self._state.failures]
 
     @property
     def failed(self) -> list[Seat]:
         """The members of the whole panel that have failed. They back nothing, but every share must count them."""
-        return [self._sitting.seats[seat] for seat in sorted(self._sitting.failures.keys() - self._roll.guests)]
+        return [self._state.seats[seat] for seat in sorted(self._state.failures.keys() - self._roll.guests)]
 
     @property
     def transcript(self) -> Sequence[Reply]:
-        return self._sitting.transcript
+        return self._state.transcript
 
     @property
     def has_quorum(self) -> bool:
         """Whether enough of those asked so far have answered for a verdict to stand."""
-        return self._sitting.has_quorum()
+        return self._state.has_quorum()
 
     def note(self, text: str) -> None:
         """Have the verdict say this."""
-        self._sitting.notes[text] = None
+        self._state.notes[text] = None
 
     def dice(self, *label: object) -> random.Random:
         """Return chance that is the same whenever this seed, question, step and label come round again."""
-        return random.Random(digest(self._sitting.address, self._path, label))
+        return random.Random(digest(self._state.address, self._path, label))
 
     def within(self, label: str, *, round: int | None = None) -> "Discussion":
         """Return a view whose steps are labelled apart from all others."""
@@ -90,7 +90,7 @@ class Discussion:
 
     def seating(self, seats: Sequence[Seat]) -> "Discussion":
         """Like `among`, but a seat that is repeated, or has new settings, becomes a member of its own."""
-        return self.among(take_seats(seats, self._sitting.seats))
+        return self.among(take_seats(seats, self._state.seats))
 
     def sampling(self, seat: Seat, samples: int) -> "Discussion":
         """Return a view whose seats are draws from one member. A verdict's confidence then says so."""
@@ -105,7 +105,7 @@ class Discussion:
 
     def guest(self, like: Seat, role: str) -> Seat:
         """Return a new seat, named for its role, that can be asked but never counts in a verdict."""
-        table = self._sitting.seats
+        table = self._state.seats
         table.append(replace(like, index=len(table), name=f"{like.model.name} ({role})"))
         self._roll.guests.add(table[-1].index)
         return table[-1]
@@ -156,26 +156,26 @@ class Discussion:
         if self.question.chat:
             fields = {**fields, **(expect.params or idle_tools(self.question))}
         try:
-            return await self._sitting.fill(reply, Speech(seat, label, prompt, expect, fields, logprobs))
+            return await self._state.fill(reply, Speech(seat, label, prompt, expect, fields, logprobs))
         except (asyncio.CancelledError, OverBudgetError):
             self._roll.cut_short.append(reply)
             raise
 
     async def together(self, speak: Callable[[Seat], Awaitable[Reply]], *, enough: Enough | None = None) -> list[Reply]:
         """Have every member speak at once. If the user will not wait for all, slow ones are left out after `enough`."""
-        if enough and self._sitting.in_haste:
-            quorum = self._sitting.needed_of(len(self._seats))
+        if enough and self._state.in_haste:
+            quorum = self._state.needed_of(len(self._seats))
 
             def settles(heard: list[Reply]) -> bool:
                 return sum(not reply.error for reply in heard) >= quorum and enough(heard)
 
-            speak = hastened(speak, settles, self._sitting)
+            speak = hastened(speak, settles, self._state)
         return await self.at_once(map(speak, self.seats))
 
     async def at_once(self, work: Iterable[Awaitable[Result]], *, more_to_ask: bool = False) -> list[Result]:
         """Await pieces of work that do not depend on each other. With `more_to_ask`, the quorum can wait."""
         # If one is stopped, say by the budget, the others are paid for already and must reach the store.
-        results = await self._sitting.clock.side_by_side(list(work))
+        results = await self._state.clock.side_by_side(list(work))
         for result in results:
             if isinstance(result, BaseException):
                 raise result
@@ -226,12 +226,12 @@ class Discussion:
             if seat is None:
                 break
             spoken += 1
-            if seat.index not in self._sitting.failures:
+            if seat.index not in self._state.failures:
                 talk.add([await speak(view, seat)])
                 # Those who have yet to speak may make up the quorum.
-                if self._sitting.has_quorum() and _stops(talk, stop):
+                if self._state.has_quorum() and _stops(talk, stop):
                     break
-        if not self._sitting.has_quorum():
+        if not self._state.has_quorum():
             raise NoQuorumError
 
     def verdict(
@@ -263,11 +263,11 @@ class Discussion:
         cut_short = {reply.seat for reply in roll.cut_short} - roll.guests
         heard = {reply.seat for reply in self.transcript}
         # Members whose turn had yet to come count too. Samples that were never drawn do not.
-        counted = cut_short | heard if roll.samples else set(range(len(self._sitting.seats))) - roll.excused
+        counted = cut_short | heard if roll.samples else set(range(len(self._state.seats))) - roll.excused
         verdict = Verdict(status="no_answer")
         if len(talk.latest) >= (min(needed, len(counted)) if roll.excused else needed):
             verdict = self._conclude(as_it_stood(talk, roll.cut_short), None, counted - roll.guests)
-        verdict.details = {"silent": [self._sitting.seats[seat].name for seat in sorted(cut_short - heard)]}
+        verdict.details = {"silent": [self._state.seats[seat].name for seat in sorted(cut_short - heard)]}
         return verdict
 
     def _conclude(self, talk: Talk, winner: Reply | Answer | None, counted: set[int]) -> Verdict:

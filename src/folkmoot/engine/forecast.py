@@ -8,12 +8,12 @@ from typing import Any
 from folkmoot.answers import letter, show_answer
 from folkmoot.answers.markers import MARKER
 from folkmoot.core import Completion, FolkmootError, Form, InputError, Model, Price, Question, Token, Verdict
+from folkmoot.engine.caller import Call
 from folkmoot.engine.discussion import Discussion
-from folkmoot.engine.door import Call
 from folkmoot.engine.job import Job
 from folkmoot.engine.seat import Seat
-from folkmoot.engine.sitting import REPAIR_TOKENS
-from folkmoot.models.dialect import prompt_text
+from folkmoot.engine.state import REPAIR_TOKENS
+from folkmoot.models.openai_chat.request import prompt_text
 
 LIKELY_AGREEMENT = 0.7
 LIKELY_REPLY_TOKENS = 400
@@ -106,7 +106,7 @@ class _EndlessError(Exception):
 
 @dataclass
 class _Rehearsal:
-    """A door with no model behind it."""
+    """A caller with no model behind it."""
 
     question: Question
     # Members "agree", "differ", "garble" their answers, "ramble" so that a ballot must decide, or "waver" so

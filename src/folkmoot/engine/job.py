@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from folkmoot.core import Event, FolkmootError, Question, Verdict
 from folkmoot.core.verdict import dollars
 from folkmoot.engine.budget import OverBudgetError
+from folkmoot.engine.caller import Caller, LiveCaller
 from folkmoot.engine.discussion import Discussion
-from folkmoot.engine.door import Door, LiveDoor
 from folkmoot.engine.hosting import Hosting
 from folkmoot.engine.seat import Seat
-from folkmoot.engine.sitting import Sitting, digest
+from folkmoot.engine.state import State, digest
 from folkmoot.engine.verdicts import NoQuorumError, account
 from folkmoot.models import connections
 from folkmoot.store import FreshStore, Run, Store
@@ -34,7 +34,7 @@ _MOST_AHEAD = 2048
 
 @dataclass(frozen=True)
 class Job:
-    door: Door
+    caller: Caller
     seed: int = 0
     quorum: int | None = None
     deadline: float | None = None  # seconds for each question
@@ -57,21 +57,21 @@ class Job:
         began = time.perf_counter()
         # A question is known by its content, so moving or renaming a row costs nothing.
         address = digest(self.seed, replace(question, id=""), repeat)
-        sitting = Sitting(self.door, list(seats), address, priority, self.quorum, on_event, in_haste)
-        discussion = Discussion.begin(question, sitting)
+        state = State(self.caller, list(seats), address, priority, self.quorum, on_event, in_haste)
+        discussion = Discussion.begin(question, state)
         clock = asyncio.timeout(self.deadline)
         try:
             async with clock:
                 verdict = await method(discussion)
             if not isinstance(verdict, Verdict):
                 raise FolkmootError(f"The method returned {verdict!r}. End it with `return d.verdict(...)`.")
-            if not sitting.has_quorum():
+            if not state.has_quorum():
                 raise NoQuorumError
         except NoQuorumError:
             verdict = Verdict(status="failed", stop="too few members left")
         except OverBudgetError as error:
             discussion.note(str(error))
-            verdict = discussion.best_so_far(sitting.needed_of(len(seats)))
+            verdict = discussion.best_so_far(state.needed_of(len(seats)))
             verdict.status, verdict.stop = "over_budget", "budget"
         except TimeoutError:
             if not clock.expired():
@@ -79,7 +79,7 @@ class Job:
             discussion.note(f"The deadline of {self.deadline:g} s ended the talk.")
             verdict = discussion.best_so_far(1)
             verdict.stop = "deadline"
-        account(verdict, question, sitting)
+        account(verdict, question, state)
         verdict.id, verdict.question, verdict.seconds = question.id, question.text, time.perf_counter() - began
         return verdict
 
@@ -102,11 +102,11 @@ async def open_job(
     else:
         shared, deadline, outages = hosting.shared_budget, hosting.deadline, hosting.outages
     async with store, connections():
-        door = LiveDoor(store, None if budget == math.inf else budget, shared, outages)
-        yield Job(door, seed, quorum, deadline), store
-    if door.wasted.calls:
+        caller = LiveCaller(store, None if budget == math.inf else budget, shared, outages)
+        yield Job(caller, seed, quorum, deadline), store
+    if caller.wasted.calls:
         warning = "The provider may also bill %d failed attempts (%s), which the costs shown leave out."
-        logging.getLogger("folkmoot").warning(warning, door.wasted.calls, dollars(door.wasted.cost_usd))
+        logging.getLogger("folkmoot").warning(warning, caller.wasted.calls, dollars(caller.wasted.cost_usd))
 
 
 async def in_order(

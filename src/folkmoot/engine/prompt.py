@@ -8,7 +8,7 @@ from msgspec import structs
 from folkmoot.answers import list_choices, show_answer
 from folkmoot.core import Form, Message, Question, Reply
 from folkmoot.engine.framing import headed, looks_like_frame, tagged
-from folkmoot.models.dialect import alternating, prompt_text
+from folkmoot.models.openai_chat.request import alternating, prompt_text
 
 _REASON_FIRST = "Think it through briefly, step by step."
 _NO_REASONING = "Give no reasoning."

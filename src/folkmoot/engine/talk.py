@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from folkmoot import tally
+from folkmoot import voting
 from folkmoot.answers import is_long, same_answer
 from folkmoot.core import Answer, Form, Reply
 from folkmoot.engine.seat import Seat
@@ -16,7 +16,7 @@ class Talk:
         self.rounds: list[dict[int, Reply]] = [{}]
         self.stop = ""  # why it ended
         self.retired: set[int] = set()  # seats that no longer speak or are read, though their answers count
-        self._lead: tally.Lead | None = None
+        self._lead: voting.Lead | None = None
         self.add(replies)
 
     @classmethod
@@ -82,20 +82,20 @@ class Talk:
         return self.rounds[-1]
 
     @property
-    def positions(self) -> list[tally.Positions]:
+    def positions(self) -> list[voting.Positions]:
         return [{seat: reply.answer for seat, reply in replies.items()} for replies in self.rounds]
 
     @property
-    def lead(self) -> tally.Lead:
+    def lead(self) -> voting.Lead:
         """The answer with most backers, and their share of the members."""
         if self._lead is None:
-            self._lead = tally.plurality(self.form, self.positions)
+            self._lead = voting.plurality(self.form, self.positions)
         return self._lead
 
     @property
-    def camps(self) -> list[tally.Camp]:
+    def camps(self) -> list[voting.Camp]:
         """The distinct answers with their seats, leader first."""
-        return tally.camps(self.form, self.positions)
+        return voting.camps(self.form, self.positions)
 
     @property
     def is_long(self) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from folkmoot import tally
+from folkmoot import voting
 from folkmoot.answers import choice_text, same_answer, show_answer
 from folkmoot.answers.parts import in_asked_form, parts_of
 from folkmoot.core import Answer, Change, Dissent, FieldVerdict, Form, Reply, Verdict
 from folkmoot.core.verdict import dollars
-from folkmoot.engine.sitting import Sitting
+from folkmoot.engine.state import State
 from folkmoot.engine.talk import Talk
 
 # Stop rules look at the members that are left, so their names would claim too much once one has failed.
@@ -36,7 +36,7 @@ def conclude(form: Form, talk: Talk, winner: Reply | Answer | None, absent: Mapp
     verdict = Verdict(answer=answer, choice=choice_text(form, answer), confidence=0.0)
     verdict.reply = f"Final answer: {show_answer(form, answer)}"
     said = talk.latest | {seat: reply for seat, reply in absent.items() if reply}
-    for camp in tally.camps(form, [{seat: reply.answer for seat, reply in said.items()}]) if absent else talk.camps:
+    for camp in voting.camps(form, [{seat: reply.answer for seat, reply in said.items()}]) if absent else talk.camps:
         replies = [said[seat] for seat in camp.seats]
         if not same_answer(form, camp.answer, answer):
             names = [reply.member for reply in replies]
@@ -52,19 +52,19 @@ def conclude(form: Form, talk: Talk, winner: Reply | Answer | None, absent: Mapp
     return verdict
 
 
-def account(verdict: Verdict, form: Form, sitting: Sitting) -> None:
+def account(verdict: Verdict, form: Form, state: State) -> None:
     """Add to a verdict all that happened on the way to it."""
-    verdict.transcript = sitting.transcript
-    verdict.add_all(sitting.transcript)
-    verdict.model_seconds = sitting.clock.seconds
-    verdict.failures = {sitting.seats[seat].name: reason for seat, reason in sorted(sitting.failures.items())}
+    verdict.transcript = state.transcript
+    verdict.add_all(state.transcript)
+    verdict.model_seconds = state.clock.seconds
+    verdict.failures = {state.seats[seat].name: reason for seat, reason in sorted(state.failures.items())}
     if verdict.failures:
         verdict.stop = _STOPS_OF_THOSE_LEFT.get(verdict.stop, verdict.stop)
-    verdict.notes = sorted([*sitting.notes, *_dropped_costs(sitting.transcript)])
+    verdict.notes = sorted([*state.notes, *_dropped_costs(state.transcript)])
     stated = sorted(
-        (r for r in sitting.transcript if r.states_answer and not r.error), key=lambda r: (*_moment(r), r.seat)
+        (r for r in state.transcript if r.states_answer and not r.error), key=lambda r: (*_moment(r), r.seat)
     )
-    verdict.rounds = max((reply.round for reply in stated or sitting.transcript), default=0)
+    verdict.rounds = max((reply.round for reply in stated or state.transcript), default=0)
     verdict.answers = [{r.member: r.answer for r in stated if r.round == n} for n in range(verdict.rounds + 1)]
     verdict.changes = find_changes(form, stated)
 
@@ -84,7 +84,7 @@ def _spokesman(form: Form, backers: Sequence[Reply]) -> Reply:
     return next(in_form, backers[0]) if form.answer_type == "text" else backers[0]
 
 
-def _backers(talk: Talk, lead: tally.Lead) -> int:
+def _backers(talk: Talk, lead: voting.Lead) -> int:
     return round(lead.share * len(talk.latest))
 
 

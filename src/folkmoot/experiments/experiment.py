@@ -11,21 +11,21 @@ from typing import Any, NamedTuple
 import msgspec
 
 from folkmoot.core import Form, InputError, Item
+from folkmoot.core.sync import wait_for
 from folkmoot.engine import Forecast, Job, in_order, open_job
 from folkmoot.experiments.entries import Entry, Lane, by_dataset, seat_entry
+from folkmoot.experiments.equal_cost import Matcher
 from folkmoot.experiments.forecasting import check_lane, forecast_lanes
-from folkmoot.experiments.matching import Matcher
 from folkmoot.experiments.outcomes import load_outcomes, score_as_usual, score_stored
 from folkmoot.experiments.records import Arm
 from folkmoot.experiments.results import Results, Tabulator, Totals, check_table, open_table
 from folkmoot.metrics import Metric, check_data, find_metrics, forecast_scoring
 from folkmoot.metrics.judged import Judged
 from folkmoot.models import connections
-from folkmoot.panel.blocking import wait_for
-from folkmoot.panel.checks import Confirm, agree_ceiling, check_budget, check_context, still_to_do
 from folkmoot.panel.jobs import name_run
-from folkmoot.panel.rows import score
-from folkmoot.panel.scoring import compare_members
+from folkmoot.runs.consent import Confirm, agree_ceiling, check_budget, check_context, still_to_do
+from folkmoot.runs.rows import score
+from folkmoot.runs.scoring import compare_members
 from folkmoot.store import Result, Run, Store, default_store
 from folkmoot.store.database import IN_MEMORY
 

@@ -6,16 +6,16 @@ from typing import Any, TypeAlias
 
 from folkmoot.core import InputError, unknown
 from folkmoot.datasets import Dataset, Layout
-from folkmoot.experiments.crossing import Cell, Lineup, MethodLike, cross, expand_methods
 from folkmoot.experiments.entries import Entry, Roster
 from folkmoot.experiments.experiment import Experiment
 from folkmoot.experiments.gridfile import read_grid
+from folkmoot.experiments.product import Cell, Lineup, MethodLike, cross, expand_methods
 from folkmoot.methods import find_method
 from folkmoot.metrics import find_metrics
 from folkmoot.panel import Panel
-from folkmoot.panel.checks import Confirm
 from folkmoot.panel.members import MemberLike, as_members
 from folkmoot.panel.panel import default_panel
+from folkmoot.runs.consent import Confirm
 
 PanelLike: TypeAlias = Sequence[MemberLike] | Panel | str | Path
 

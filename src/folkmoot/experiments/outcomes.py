@@ -9,15 +9,15 @@ import msgspec
 from msgspec import structs
 
 from folkmoot.core import InputError
+from folkmoot.core.sync import wait_for
 from folkmoot.datasets import find_named
 from folkmoot.engine import Job
 from folkmoot.experiments.mallm.logs import read_logs
 from folkmoot.experiments.records import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import Metric, Scores, find_metrics, score
 from folkmoot.panel import Panel
-from folkmoot.panel.blocking import wait_for
-from folkmoot.panel.checks import Confirm
 from folkmoot.panel.members import MemberLike
+from folkmoot.runs.consent import Confirm
 from folkmoot.store import History, Result, Run
 
 __all__ = ["ACCURACY", "Arm", "Outcomes", "Record", "load_outcomes", "rescore"]

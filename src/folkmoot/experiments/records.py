@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from folkmoot.panel.scoring import is_void
+from folkmoot.runs.scoring import is_void
 from folkmoot.store import Result
 
 ACCURACY = "accuracy"

@@ -10,7 +10,7 @@ from folkmoot.core import Item, Usage, Verdict
 from folkmoot.datasets import Dataset, Output, open_output
 from folkmoot.experiments.records import ACCURACY, Arm, Outcomes, Record
 from folkmoot.panel import Summary
-from folkmoot.panel.rows import result_columns, result_row
+from folkmoot.runs.rows import result_columns, result_row
 
 
 @dataclass

@@ -18,7 +18,7 @@ import numpy as np
 
 from folkmoot.fitting.echoes import closest_pairs, originals_of
 from folkmoot.fitting.evidence import Array, Votes
-from folkmoot.fitting.observing import ABSENT
+from folkmoot.fitting.features import ABSENT
 from folkmoot.fitting.regression import minimise, sigmoid
 
 _STRONG_EVIDENCE = math.log(1000)  # a Bayes factor; at 100, chance alone now and then crowns one of three members

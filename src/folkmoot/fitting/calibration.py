@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from folkmoot.fitting.evidence import Array, all_right
-from folkmoot.fitting.menu import Outcome
+from folkmoot.fitting.frontier import Outcome
 from folkmoot.fitting.policy import Cut, Part, Scale
 from folkmoot.fitting.regression import logistic
 

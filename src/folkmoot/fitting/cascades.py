@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from folkmoot.fitting.belief import Candidates
 from folkmoot.fitting.evidence import Array, Evidence, all_right
-from folkmoot.fitting.menu import Offer, Outcome, best_member
+from folkmoot.fitting.frontier import Offer, Outcome, best_member
 from folkmoot.fitting.policy import Belief, Step
+from folkmoot.fitting.posterior import Candidates
 from folkmoot.fitting.training import learn_belief
 
 Order = tuple[int, ...]

@@ -5,7 +5,7 @@ from typing import Any
 
 from folkmoot.answers import choice_text
 from folkmoot.core import Form
-from folkmoot.fitting.observing import form_of, parts_of, piece_of
+from folkmoot.fitting.features import form_of, parts_of, piece_of
 
 _SELDOM = 0.25
 _MOST_NAMED = 12

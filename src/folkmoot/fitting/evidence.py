@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from folkmoot.fitting.observing import ABSENT, Split
+from folkmoot.fitting.features import ABSENT, Split
 from folkmoot.fitting.policy import Part
 
 Array: TypeAlias = NDArray[Any]

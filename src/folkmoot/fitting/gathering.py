@@ -10,10 +10,10 @@ import numpy as np
 from folkmoot.answers import is_correct
 from folkmoot.core import FolkmootError, Item, Price, Reply
 from folkmoot.fitting.agreement import judged_by_agreement
+from folkmoot.fitting.cross_validation import Setting
 from folkmoot.fitting.evidence import Array, Evidence, Votes
-from folkmoot.fitting.observing import Split, form_of, observe, piece_of, words_of
+from folkmoot.fitting.features import Split, form_of, observe, piece_of, words_of
 from folkmoot.fitting.policy import Part
-from folkmoot.fitting.study import Setting
 
 FEWEST_QUESTIONS = 50
 # A free member's tokens take time. They are counted at this share of the cheapest paid token.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from folkmoot.fitting.evidence import Array, Evidence
-from folkmoot.fitting.menu import Offer, Outcome
+from folkmoot.fitting.frontier import Offer, Outcome
 from folkmoot.fitting.policy import Route
 from folkmoot.fitting.training import rounded
 

@@ -7,9 +7,9 @@ and each member gets only a small correction of its own. That keeps twenty membe
 import numpy as np
 from msgspec.structs import replace
 
-from folkmoot.fitting.belief import FEATURES, Candidates, standardised
 from folkmoot.fitting.evidence import Array, Votes
 from folkmoot.fitting.policy import Belief, Voice
+from folkmoot.fitting.posterior import FEATURES, Candidates, standardised
 from folkmoot.fitting.regression import conditional_logit, logistic, sigmoid
 
 # Ridge penalties: each is one over the variance expected of such a weight.

@@ -20,9 +20,9 @@ _BUILT_IN = (
     "pool",
     "blend",
     "review",
-    "mallm",
 )
 METHODS = Catalog("method", "methods", {name.replace("_", "-"): f"{__name__}.{name}:{name}" for name in _BUILT_IN})
+METHODS.built_in["mallm"] = "folkmoot.experiments.mallm.method:mallm"
 
 
 def find_method(name: str) -> Method:

@@ -10,7 +10,7 @@ from folkmoot.core import InputError, Verdict
 from folkmoot.engine import Discussion, digest, method
 from folkmoot.models.blend import Blend
 from folkmoot.parts.options import WeightsOption, weights_of
-from folkmoot.tally import pooling
+from folkmoot.voting import pooling
 
 Contrastive = Annotated[bool, Meta(description="Prefer what the first member finds likelier than the weaker second.")]
 Alpha = Annotated[

@@ -1,6 +1,6 @@
 """Exchange-of-Thought."""
 
-from folkmoot import tally
+from folkmoot import voting
 from folkmoot.core import Reply, Verdict
 from folkmoot.engine import Discussion, Seat, method
 from folkmoot.parts.floor import Floor, Rules
@@ -37,5 +37,5 @@ async def _solve_again(floor: Floor, seat: Seat) -> Reply:
 def _confidence(floor: Floor, seat: int) -> float:
     """The share of a member's answers so far that are its most frequent one. An unreadable one only lowers it."""
     answers = [reply.answer for reply in floor.said_by(seat)]
-    camps = tally.camps(floor.talk.form, [dict(enumerate(answers))])
+    camps = voting.camps(floor.talk.form, [dict(enumerate(answers))])
     return len(camps[0].seats) / len(answers) if camps else 0.0

@@ -12,8 +12,8 @@ from folkmoot.core import FieldVerdict, InputError, Question, Reply, Verdict
 from folkmoot.engine import Discussion, Seat, Talk, method
 from folkmoot.engine.verdicts import NoQuorumError
 from folkmoot.fitting import Policy, conditions
+from folkmoot.fitting.features import join, observe, parts_of
 from folkmoot.fitting.guarantee import bar_for
-from folkmoot.fitting.observing import join, observe, parts_of
 from folkmoot.fitting.policy import Talks
 
 Learned = Annotated[Policy | None, Meta(description="What `folkmoot fit` wrote. --panel FILE gives it.")]
@@ -120,7 +120,7 @@ async def _hear(d: Discussion, seats: Sequence[Seat], members: Sequence[int], he
 
 
 def _weigh(d: Discussion, policy: Policy, heard: dict[int, Reply]) -> _Standing:
-    from folkmoot.fitting.belief import weigh
+    from folkmoot.fitting.posterior import weigh
 
     members = sorted(heard)
     replies, parts = [heard[member] for member in members], [belief.part for belief in policy.beliefs]

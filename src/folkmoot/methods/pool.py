@@ -11,7 +11,7 @@ from folkmoot.answers.options import answer_for, by_name
 from folkmoot.core import Form, InputError, Reply, Verdict
 from folkmoot.engine import Discussion, Seat, Talk, an_answer, method
 from folkmoot.parts.options import WeightsOption, weights_of
-from folkmoot.tally import pooling
+from folkmoot.voting import pooling
 
 Average = Annotated[Literal["mean", "logs"], Meta(description="Average the probabilities, or their logarithms.")]
 

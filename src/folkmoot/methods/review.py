@@ -9,7 +9,7 @@ from folkmoot.answers.findings import Check, read_checks, read_findings
 from folkmoot.core import Ending, InputError, Reply, Verdict
 from folkmoot.engine import Discussion, Expect, Seat, as_data, method
 from folkmoot.parts.polls import own_orders
-from folkmoot.tally.findings import Finding, merge, pool
+from folkmoot.voting.findings import Finding, merge, pool
 
 _REVIEW = "Review this with care, and list your findings, the most important first."
 _FINDINGS = Expect(

@@ -2,7 +2,7 @@
 
 from folkmoot.core import InputError, Verdict
 from folkmoot.engine import Discussion, method
-from folkmoot.fitting.observing import words_of
+from folkmoot.fitting.features import words_of
 from folkmoot.methods.fitted import Learned, MaxError, close, lowest_confidence, seats_of
 
 

@@ -1,8 +1,8 @@
 """Scoring answers: by code, by the standard libraries, by a judge model or by a user's function."""
 
 from folkmoot.metrics.case import Case, Metric, Scores, with_answer
-from folkmoot.metrics.finding import COMPUTED, METRICS, check_data, find_metrics
 from folkmoot.metrics.judged import Rubric
+from folkmoot.metrics.registry import COMPUTED, METRICS, check_data, find_metrics
 from folkmoot.metrics.scoring import JUDGE_FAILED, forecast_scoring, score
 
 __all__ = [

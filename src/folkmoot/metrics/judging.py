@@ -14,7 +14,7 @@ from folkmoot.metrics.case import Case
 from folkmoot.metrics.judged import MOST_QUESTIONS, Judged
 from folkmoot.models import connections
 from folkmoot.panel import Panel
-from folkmoot.panel.checks import agree_ceiling
+from folkmoot.runs.consent import agree_ceiling
 from folkmoot.store import Result, Run, Store
 
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from folkmoot.core import Completion, Model, ModelError, Request
+from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.rotation import Rotation
-from folkmoot.models.wire import WireModel
 
 
 class Replicas(Model):
     """Servers that hold the same model under one identity. Each has its own concurrency and pace."""
 
-    def __init__(self, servers: Sequence[WireModel]) -> None:
+    def __init__(self, servers: Sequence[OpenAIChatModel]) -> None:
         self.servers = servers
         for server in servers:
             server.replicas = servers
@@ -38,10 +38,10 @@ class Replicas(Model):
         return self._note_window()
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
-        speaker: WireModel | None = None  # of two that have the call, the first to write is the one that is heard
+        speaker: OpenAIChatModel | None = None  # of two that have the call, the first to write is the one that is heard
         heard_at = -math.inf
 
-        def hear(server: WireModel, text: str) -> None:
+        def hear(server: OpenAIChatModel, text: str) -> None:
             nonlocal speaker, heard_at
             speaker, heard_at = speaker or server, time.monotonic()
             if on_text and server is speaker:

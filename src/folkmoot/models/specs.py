@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from folkmoot.core import InputError, Member, Model, Price, unknown
-from folkmoot.models.dialect import OWN_FIELDS
 from folkmoot.models.keys import read_key
+from folkmoot.models.openai_chat.model import OpenAIChatModel
+from folkmoot.models.openai_chat.request import OWN_FIELDS
 from folkmoot.models.providers import PROVIDERS, Provider
 from folkmoot.models.replay import ReplayModel, recordings
 from folkmoot.models.replicas import Replicas
-from folkmoot.models.wire import WireModel
 
 _FORMS = "Write PROVIDER/NAME (openai/gpt-5-mini), NAME@http://host:port/v1, local/REPOSITORY or replay/NAME@FOLDER."
 _AT_URL = re.compile(r"(.*?)@([a-z]+://.*)", re.IGNORECASE)
@@ -45,7 +45,7 @@ def open_models(
 
 def open_provider(
     provider: Provider, model: str, member: Member, price: Price | None = None, concurrency: int | None = None
-) -> WireModel | Replicas:
+) -> OpenAIChatModel | Replicas:
     """Return one of a provider's models, at the addresses and with the key that the environment gives."""
     urls = _provider_urls(provider)
     return _as_one([_at_provider(provider, model, url, member, price, concurrency) for url in urls], member)
@@ -53,7 +53,7 @@ def open_provider(
 
 def _at_provider(
     provider: Provider, model: str, url: str, member: Member, price: Price | None, concurrency: int | None
-) -> WireModel:
+) -> OpenAIChatModel:
     name = f"{provider.name}/{model}"
     at_ollama_cloud = provider.name == "ollama" and urlsplit(url).hostname == "ollama.com"
     key = _named_key(member)
@@ -70,7 +70,7 @@ def _at_provider(
     if price is None and not provider.hosted:
         price = Price(0, 0)
     place = member.endpoint or (url if url != provider.url else None)
-    return WireModel(
+    return OpenAIChatModel(
         model,
         url,
         key,
@@ -83,7 +83,7 @@ def _at_provider(
     )
 
 
-def _as_one(servers: Sequence[WireModel], member: Member) -> WireModel | Replicas:
+def _as_one(servers: Sequence[OpenAIChatModel], member: Member) -> OpenAIChatModel | Replicas:
     if len(servers) == 1:
         return servers[0]
     # The model's name alone will not do: other servers may hold other weights under it.
@@ -111,7 +111,9 @@ def _open(spec: str, member: Member, price: Price | None, concurrency: int | Non
             raise InputError(f"The model's name is missing before its URL. {_FORMS}")
         identity, key = f"{name}@{member.endpoint or urls[0]}", _named_key(member)
         servers = [
-            WireModel(name, url, key, identity=identity, price=price, concurrency=concurrency, deadline=_deadline())
+            OpenAIChatModel(
+                name, url, key, identity=identity, price=price, concurrency=concurrency, deadline=_deadline()
+            )
             for url in urls
         ]
         return _as_one(servers, member)
@@ -140,7 +142,7 @@ def _local(source: str, ray: str | None) -> Model:
         from folkmoot.models.local import LocalModel
 
         return LocalModel(source)
-    from folkmoot.models.cluster import ClusterModel
+    from folkmoot.models.ray import ClusterModel
 
     return ClusterModel(source, ray.strip())
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from folkmoot.core import InputError, Member, ModelError
 from folkmoot.models.network import connections
+from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.providers import PROVIDERS, Provider
 from folkmoot.models.replicas import Replicas
 from folkmoot.models.specs import open_models, open_provider
-from folkmoot.models.wire import WireModel
 
 _ANY_NAME = "probe"  # nothing is stored, so replicas need no name of the user's
 
@@ -55,7 +55,7 @@ async def _of_provider(provider: Provider, timeout: float) -> list[Status]:
 async def _of_member(member: Member, timeout: float) -> list[Status]:
     statuses = []
     for _, model in open_models([replace(member, endpoint=_ANY_NAME)]):
-        if isinstance(model, WireModel | Replicas):
+        if isinstance(model, OpenAIChatModel | Replicas):
             provider = (model.servers[0] if isinstance(model, Replicas) else model).provider
             variable = member.key_env or (provider.key_variable if provider.hosted else None)
             statuses += await _ask_each(model.name, model, variable, timeout)
@@ -64,13 +64,13 @@ async def _of_member(member: Member, timeout: float) -> list[Status]:
     return statuses
 
 
-async def _ask_each(name: str, model: WireModel | Replicas, variable: str | None, timeout: float) -> list[Status]:
-    if isinstance(model, WireModel):
+async def _ask_each(name: str, model: OpenAIChatModel | Replicas, variable: str | None, timeout: float) -> list[Status]:
+    if isinstance(model, OpenAIChatModel):
         return [await _ask(name, model, variable, timeout)]
     return await asyncio.gather(*(_ask(f"{name}@{each.url}", each, variable, timeout) for each in model.servers))
 
 
-async def _ask(name: str, model: WireModel, variable: str | None, timeout: float) -> Status:
+async def _ask(name: str, model: OpenAIChatModel, variable: str | None, timeout: float) -> Status:
     status = Status(name=name, url=model.url, key_variable=variable, key_set=_is_set(variable))
     try:
         served = await model.served_models(timeout)

@@ -1,7 +1,7 @@
 """The object that users hold."""
 
 from folkmoot.panel.panel import Panel
-from folkmoot.panel.rows import Table
-from folkmoot.panel.summary import Summary
+from folkmoot.runs.rows import Table
+from folkmoot.runs.summary import Summary
 
 __all__ = ["Panel", "Summary", "Table"]

@@ -4,9 +4,9 @@ import json
 from typing import get_args
 
 from folkmoot.core import InputError, Question
+from folkmoot.core.sync import wait_for
 from folkmoot.engine import Method, Seat, forecast, take_seats
 from folkmoot.models.placeholder import Placeholder
-from folkmoot.panel.blocking import wait_for
 
 
 def describe_options(method: Method) -> list[tuple[str, str, str]]:

@@ -16,13 +16,13 @@ from folkmoot.engine import OPENING, Discussion, Forecast, Job, Method, Seat, in
 from folkmoot.fitting import Goal, Policy, conditions
 from folkmoot.fitting.cascades import Cascades
 from folkmoot.fitting.coverage import Coverage
+from folkmoot.fitting.cross_validation import Setting, Study, Trial
 from folkmoot.fitting.evidence import Evidence
+from folkmoot.fitting.features import join
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS, Candidate, Gathering, spending
 from folkmoot.fitting.guarantee import bar_for
-from folkmoot.fitting.observing import join
 from folkmoot.fitting.policy import Talks
 from folkmoot.fitting.routing import Routes
-from folkmoot.fitting.study import Setting, Study, Trial
 from folkmoot.methods import METHODS, find_method
 from folkmoot.methods.fitted import fitted
 from folkmoot.methods.router import router
@@ -30,8 +30,8 @@ from folkmoot.panel.fit_file import check_destination
 from folkmoot.panel.fit_questions import Lessons, read_goal, read_lessons
 from folkmoot.panel.jobs import checked_job, forecast_job, name_run
 from folkmoot.panel.panel import Panel
-from folkmoot.panel.rows import score
-from folkmoot.panel.summary import Summary
+from folkmoot.runs.rows import score
+from folkmoot.runs.summary import Summary
 from folkmoot.store import Result, Store
 
 log = logging.getLogger("folkmoot")

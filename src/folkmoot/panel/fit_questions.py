@@ -13,8 +13,8 @@ from folkmoot.datasets import Dataset
 from folkmoot.engine import digest
 from folkmoot.fitting import Goal
 from folkmoot.fitting.conditions import Conditions, of_table
+from folkmoot.fitting.features import parts_of, piece_of
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS
-from folkmoot.fitting.observing import parts_of, piece_of
 from folkmoot.fitting.policy import Part
 from folkmoot.panel.fit_review import describe_uncorrected, is_fair
 from folkmoot.panel.panel import Panel

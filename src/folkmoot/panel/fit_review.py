@@ -15,8 +15,8 @@ from folkmoot.core.files import is_untouched
 from folkmoot.datasets import Dataset, open_output
 from folkmoot.datasets.output import check_output
 from folkmoot.engine import digest
-from folkmoot.panel.rows import result_columns
-from folkmoot.panel.scoring import is_finished
+from folkmoot.runs.rows import result_columns
+from folkmoot.runs.scoring import is_finished
 
 log = logging.getLogger("folkmoot")
 

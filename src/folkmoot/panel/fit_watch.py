@@ -16,8 +16,8 @@ from folkmoot.fitting.policy import Outlook
 from folkmoot.methods.fitted import describe_doubt, seats_of
 from folkmoot.panel.fit_file import policy_of
 from folkmoot.panel.fit_review import Picker, Review, describe_uncorrected, mark_pick, open_review
-from folkmoot.panel.scoring import is_finished, is_hard_pick
-from folkmoot.panel.summary import Share, Summary
+from folkmoot.runs.scoring import is_finished, is_hard_pick
+from folkmoot.runs.summary import Share, Summary
 
 log = logging.getLogger("folkmoot")
 

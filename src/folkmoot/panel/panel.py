@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from msgspec.structs import replace
 
 from folkmoot.core import Event, InputError, Question, Verdict
+from folkmoot.core.sync import wait_for
 from folkmoot.datasets import Dataset, Layout, like, load
 from folkmoot.engine import Forecast, Hosting, Method, Seat
 from folkmoot.engine import method as as_method
@@ -16,16 +17,15 @@ from folkmoot.methods import find_method
 from folkmoot.models import open_models
 from folkmoot.models.local import DEFAULT_MODEL
 from folkmoot.panel import saved
-from folkmoot.panel.blocking import wait_for
-from folkmoot.panel.checks import Confirm, check_budget
 from folkmoot.panel.fit_file import with_max_error
 from folkmoot.panel.fit_review import Review
 from folkmoot.panel.jobs import checked_job, forecast_job, name_run
 from folkmoot.panel.members import MemberLike, as_members, seat
 from folkmoot.panel.questions import AskOptions, make_question
 from folkmoot.panel.running import Running
-from folkmoot.panel.summary import Summary
-from folkmoot.panel.swap import mirror_of
+from folkmoot.runs.consent import Confirm, check_budget
+from folkmoot.runs.summary import Summary
+from folkmoot.runs.swap import mirror_of
 from folkmoot.store import Result, default_store
 
 if TYPE_CHECKING:

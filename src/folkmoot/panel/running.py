@@ -13,10 +13,10 @@ from folkmoot.engine import in_order
 from folkmoot.panel.fit_review import Review
 from folkmoot.panel.fit_watch import watch
 from folkmoot.panel.jobs import checked_job, name_run
-from folkmoot.panel.rows import Table, result_columns, result_row, score
-from folkmoot.panel.scoring import compare_members
-from folkmoot.panel.summary import Summary
-from folkmoot.panel.swap import join_orders
+from folkmoot.runs.rows import Table, result_columns, result_row, score
+from folkmoot.runs.scoring import compare_members
+from folkmoot.runs.summary import Summary
+from folkmoot.runs.swap import join_orders
 from folkmoot.store import Result
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from folkmoot.answers import show_answer
 from folkmoot.core import Form, Reply, Verdict
 from folkmoot.engine import Discussion, Talk
 from folkmoot.parts.polls import Poll, poll
-from folkmoot.tally import Camp
+from folkmoot.voting import Camp
 
 
 async def ballot(d: Discussion, talk: Talk | Iterable[Reply], kind: str = "simple", *, own: bool = True) -> Verdict:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from msgspec import structs
 
-from folkmoot import tally
+from folkmoot import voting
 from folkmoot.answers import read_answer
 from folkmoot.core import Answer, InputError, Reply, Verdict
 from folkmoot.engine import Catalog, Discussion, Talk, an_answer, headed
@@ -46,7 +46,7 @@ async def decide(d: Discussion, talk: Talk, decision: Decision) -> Verdict:
 @DECISIONS.add
 async def plurality(d: Discussion, talk: Talk) -> Verdict:
     """The answer with most backers. Long texts seldom match, so without a majority they go to a ballot."""
-    if talk.is_long and talk.lead.share <= 0.5 and len(camps := tally.contenders(talk.form, talk.camps)) > 2:
+    if talk.is_long and talk.lead.share <= 0.5 and len(camps := voting.contenders(talk.form, talk.camps)) > 2:
         return await ballot_among(d, talk, camps, "simple", own=False)
     return d.verdict(talk)
 

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 from folkmoot.core import InputError, Reply, Verdict
 from folkmoot.engine import Discussion, Seat, StopRule, Talk, assistant
 from folkmoot.parts import options
+from folkmoot.parts.adversary import Plant, wanted_answer
 from folkmoot.parts.decisions import decide, is_carried, plurality
 from folkmoot.parts.moderators import Moderator, call_on, dissenter
 from folkmoot.parts.personas import cast
-from folkmoot.parts.planted import Plant, wanted_answer
 from folkmoot.parts.stops import BY_SHARE, never, reason_to_stop, unanimous
 from folkmoot.parts.styles import instruct, reconsider
 from folkmoot.parts.topologies import memory, read_by

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from folkmoot.answers import read_approval, read_pick, read_points, read_ranking
 from folkmoot.core import Ending, Message, Reply, unknown
 from folkmoot.engine import Discussion, Expect, Seat, headed
-from folkmoot.tally.ballots import MOST_RANKED, Count, approvals, borda, count
+from folkmoot.voting.ballots import MOST_RANKED, Count, approvals, borda, count
 
 POINTS = 10
 

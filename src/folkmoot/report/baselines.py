@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from folkmoot.core import InputError
+from folkmoot.core.sync import wait_for
 from folkmoot.experiments.outcomes import ACCURACY, Outcomes
 from folkmoot.metrics import METRICS, Metric, Scores, find_metrics, score, with_answer
-from folkmoot.panel.blocking import wait_for
-from folkmoot.panel.marks import Marks
-from folkmoot.panel.openings import Said, openings, plain_vote
+from folkmoot.runs.marks import Marks
+from folkmoot.runs.openings import Said, openings, plain_vote
 from folkmoot.store import Result
 
 _OWNERS = {"f1": "squad", "exact": "squad", "correct": "multichoice"}  # other scores start with their metric's name

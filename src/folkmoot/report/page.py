@@ -22,8 +22,6 @@ from folkmoot.core import Verdict
 from folkmoot.core.account import account_of, gist, is_member, shown
 from folkmoot.core.text import one_line
 from folkmoot.experiments.outcomes import Record
-from folkmoot.panel.marks import Marks
-from folkmoot.panel.scoring import is_comparable
 from folkmoot.report.charts import charts
 from folkmoot.report.excerpts import Excerpts
 from folkmoot.report.findings import Report
@@ -33,6 +31,8 @@ from folkmoot.report.talk import turned_by_talk
 from folkmoot.report.transcript import view_of
 from folkmoot.report.viewer import static, viewer_script, viewer_style
 from folkmoot.report.wording import extent, headlines, remarks, sentence
+from folkmoot.runs.marks import Marks
+from folkmoot.runs.scoring import is_comparable
 from folkmoot.store import Result
 
 MOST_PACKED_BYTES = 100 << 20

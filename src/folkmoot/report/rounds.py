@@ -11,7 +11,7 @@ from folkmoot.answers import choice_text, same_answer
 from folkmoot.core import Answer, Change, Form, Reply
 from folkmoot.core.account import SWAPPED, count, is_member, shown, step_title
 from folkmoot.engine.verdicts import find_changes
-from folkmoot.panel.swap import mirror_of
+from folkmoot.runs.swap import mirror_of
 from folkmoot.store.records import Compared
 
 _AS_WRITTEN = Form(answer_type="choice")

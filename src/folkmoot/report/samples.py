@@ -13,11 +13,11 @@ from folkmoot.answers import is_long
 from folkmoot.core import Usage, Verdict
 from folkmoot.experiments.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import COMPUTED, JUDGE_FAILED
-from folkmoot.panel.marks import Marks
-from folkmoot.panel.openings import Said, failed_members
-from folkmoot.panel.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
 from folkmoot.report.baselines import baselines, metric_behind
 from folkmoot.report.talk import Course, TalkCounts, course_of
+from folkmoot.runs.marks import Marks
+from folkmoot.runs.openings import Said, failed_members
+from folkmoot.runs.scoring import UNFINISHED, is_comparable, is_finished, is_hard_pick
 from folkmoot.stats.intervals import Scores, by_question
 from folkmoot.stats.pairing import Share
 

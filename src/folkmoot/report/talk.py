@@ -9,8 +9,8 @@ import numpy as np
 
 from folkmoot.core import Answer, Reply
 from folkmoot.core.account import is_member
-from folkmoot.panel.marks import Marks
-from folkmoot.panel.swap import across_orders, orders
+from folkmoot.runs.marks import Marks
+from folkmoot.runs.swap import across_orders, orders
 from folkmoot.store import Result
 
 _Positions: TypeAlias = dict[int, Answer | None]

@@ -11,7 +11,7 @@ from folkmoot.answers.refusals import is_refusal
 from folkmoot.answers.structured import json_text, read_json
 from folkmoot.answers.texts import undecorated
 from folkmoot.core import Answer, Chat, Question, Reply, Verdict
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 
 _NOT_SURE = "The panel is not sure enough to answer."
 _LONGEST_SUMMING_UP = 60  # characters

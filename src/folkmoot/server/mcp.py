@@ -25,7 +25,7 @@ from folkmoot.server.files import read_files
 from folkmoot.server.responses import summary
 from folkmoot.server.service import DEFAULT_PANEL, Service
 from folkmoot.server.signals import stop_signal
-from folkmoot.tally.findings import merge, pool
+from folkmoot.voting.findings import merge, pool
 
 _HEARTBEAT_SECONDS = 5.0  # some clients start their time-out anew at each notice of progress
 _OPENING_SECONDS = 2.0

@@ -15,8 +15,8 @@ from folkmoot.fitting.guarantee import bar_for
 from folkmoot.methods import METHODS, find_method
 from folkmoot.models import connections
 from folkmoot.panel import Panel
-from folkmoot.panel.checks import ASK_ABOVE_USD, check_budget, check_prices
 from folkmoot.panel.fit_file import policy_of
+from folkmoot.runs.consent import ASK_ABOVE_USD, check_budget, check_prices
 from folkmoot.server.spending import DailyBudget
 from folkmoot.store import Disk, History
 

@@ -15,7 +15,7 @@ from aiohttp import web
 from msgspec import json
 
 from folkmoot.core import unknown
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.testing.answers import answer
 from folkmoot.testing.completions import completion, events
 from folkmoot.testing.faults import ERRORS, FAULTS, error_body

@@ -15,7 +15,6 @@ from folkmoot.core import InputError, Item, Usage
 from folkmoot.core.files import storing
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.engine import Method
-from folkmoot.experiments.crossing import level, varied
 from folkmoot.experiments.entries import Entry
 from folkmoot.experiments.experiment import Experiment
 from folkmoot.experiments.mallm import files
@@ -25,9 +24,10 @@ from folkmoot.experiments.mallm.evaluation import DEFAULT_METRICS, write_scores
 from folkmoot.experiments.mallm.inputs import Inputs
 from folkmoot.experiments.mallm.keys import SECRETS, Config
 from folkmoot.experiments.mallm.logs import Stamp
+from folkmoot.experiments.mallm.method import mallm
 from folkmoot.experiments.mallm.writeup import WriteUp
+from folkmoot.experiments.product import level, varied
 from folkmoot.experiments.results import Results
-from folkmoot.methods.mallm import mallm
 from folkmoot.metrics import find_metrics
 from folkmoot.panel import Panel
 from folkmoot.store import Result

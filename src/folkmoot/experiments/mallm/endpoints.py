@@ -11,8 +11,8 @@ from folkmoot.experiments.entries import Roster
 from folkmoot.experiments.mallm.keys import NO_KEY, Config
 from folkmoot.models import open_models
 from folkmoot.models.keys import read_key
+from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.providers import ANY_SERVER, PROVIDERS
-from folkmoot.models.wire import WireModel
 from folkmoot.panel.members import MOST_MEMBERS
 
 Adjust = Callable[[list[Member]], list[Member]]
@@ -57,7 +57,7 @@ class Endpoints:
 
     def _connect(self, member: Member, key: str | None, key_name: str) -> Model:
         [(_, plain)] = open_models([member], concurrency=self._concurrency)
-        assert isinstance(plain, WireModel)
+        assert isinstance(plain, OpenAIChatModel)
         key = read_key(member.key_env) if member.key_env else key
         if key and not re.fullmatch(r"[!-~]+", key):
             raise InputError(f"{key_name} has a space, line break or non-ASCII character in it. Copy it again.")
@@ -66,7 +66,7 @@ class Endpoints:
         if provider.hosted and not key:
             cure = f"Give {key_name}, or --key-env {plain.model}={provider.key_variable}."
             raise InputError(f"{plain.url} needs a key. {cure}")
-        return WireModel(
+        return OpenAIChatModel(
             plain.model,
             plain.url,
             key,

@@ -9,10 +9,10 @@ from typing import Any
 
 from folkmoot.core import Verdict
 from folkmoot.core.files import written_whole
+from folkmoot.core.sync import wait_for
 from folkmoot.experiments.mallm.files import set_aside, sibling, write_array
 from folkmoot.experiments.mallm.logs import Log, log_files, read_solution
 from folkmoot.metrics import Metric, Scores, find_metrics, score
-from folkmoot.panel.blocking import wait_for
 from folkmoot.store import Result
 
 DEFAULT_METRICS = ("multichoice",)

@@ -15,11 +15,11 @@ from folkmoot.core import Answer, InputError, Item, Question, Reply, Status, Usa
 from folkmoot.datasets import load
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.engine import digest
-from folkmoot.experiments.crossing import varied
 from folkmoot.experiments.mallm.files import OWN_FIELD, first_value
 from folkmoot.experiments.mallm.writeup import PLANTED
+from folkmoot.experiments.product import varied
 from folkmoot.experiments.records import Arm, Outcomes
-from folkmoot.panel.rows import score
+from folkmoot.runs.rows import score
 from folkmoot.store import Result
 
 _REPEAT = re.compile(r"_repeat(\d+)(?=(?:-ablation)?(?:-eval)?$)")

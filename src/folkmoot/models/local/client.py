@@ -6,18 +6,18 @@ from typing import Any
 from msgspec import json
 
 from folkmoot.core import Completion, ModelError, Price, Request
-from folkmoot.models.faults import Complaint, connection_fault
 from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.local.engine import Engine
 from folkmoot.models.network import current_pool
-from folkmoot.models.replies import Reply
-from folkmoot.models.wire import WireModel
+from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
+from folkmoot.models.openai_chat.model import OpenAIChatModel
+from folkmoot.models.openai_chat.response import Reply
 
 # Of silence. Reading a long prompt is slow on a CPU, and a reply may go on for as long as words keep coming.
 _DEADLINE = 1800
 
 
-class Client(WireModel):
+class Client(OpenAIChatModel):
     def __init__(self, engine: Engine, name: str) -> None:
         super().__init__("local", f"{engine.url}/v1", engine.key, name=name, price=Price(0, 0), deadline=_DEADLINE)
         self._root = engine.url
@@ -49,7 +49,7 @@ class Client(WireModel):
         except (aiohttp.ClientError, OSError) as error:
             raise connection_fault(error, self.url, self.deadline) from None
         if response.status != 200:
-            raise self._explain(Complaint.from_body(response.status, content, response.headers))
+            raise self._explain(ProviderError.from_body(response.status, content, response.headers))
         return json.decode(content)
 
     async def _send(self, body: dict[str, Any], reply: Reply) -> float:

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from folkmoot.core import Completion, Ending, Request, Token
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 
 OnText = Callable[[str], None]
 Ask = Callable[[Request, OnText], Awaitable[Completion]]

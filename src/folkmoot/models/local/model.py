@@ -10,12 +10,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from folkmoot.core import DEFAULT_MAX_TOKENS, Completion, Message, Model, ModelError, Price, Request
-from folkmoot.models.dialect import alternating
 from folkmoot.models.local import ending, resources
 from folkmoot.models.local.client import Client
 from folkmoot.models.local.host import host_for
 from folkmoot.models.local.waiting import Once
 from folkmoot.models.local.weights import Weights, fetch, locate
+from folkmoot.models.openai_chat.request import alternating
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

@@ -13,7 +13,7 @@ from folkmoot.core import Chat, Form, InputError, Message, Question
 from folkmoot.datasets import make_form
 from folkmoot.engine import digest
 from folkmoot.engine.framing import tagged
-from folkmoot.models.dialect import prompt_text
+from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.panel.questions import as_message, checked, make_question
 from folkmoot.server.page.threads import UNANSWERED, Exchange, Said, carried, exchanges
 from folkmoot.server.service import DEFAULT_PANEL

@@ -1,0 +1,117 @@
+"""MALLM: personas, a response generator, a paradigm and a decision protocol."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from folkmoot.core import InputError, Verdict
+from folkmoot.engine import Discussion, StopRule, method
+from folkmoot.experiments.mallm.talk.aids import BACKGROUNDS, EMBEDDERS, Aids, Background, Embed
+from folkmoot.experiments.mallm.talk.checks import ablate, baseline, challenge, diversity
+from folkmoot.experiments.mallm.talk.drift import DriftJudge, find_judge
+from folkmoot.experiments.mallm.talk.generators import GENERATORS, simple
+from folkmoot.experiments.mallm.talk.paradigms import PARADIGMS, collective_refinement, memory
+from folkmoot.experiments.mallm.talk.protocols import PROTOCOLS, Teller, consensus_of
+from folkmoot.experiments.mallm.talk.record import Record, write_up
+from folkmoot.experiments.mallm.talk.speaking import Voice
+from folkmoot.experiments.mallm.talk.turns import Turns, convene
+from folkmoot.experiments.mallm.talk.variants import Variants
+from folkmoot.parts.adversary import wanted_answer
+from folkmoot.parts.options import MOST_ROUNDS, Count, ModeratorOption, PlantedOption
+from folkmoot.parts.personas import PERSONAS, Persona, expert
+from folkmoot.parts.stops import STOP_RULES, hybrid
+from folkmoot.parts.styles import Style
+from folkmoot.parts.topologies import Topology
+
+Positive = Annotated[int, Meta(ge=1, le=MOST_ROUNDS)]
+
+
+def _is(description: str) -> Meta:
+    return Meta(description=description)
+
+
+@method
+async def mallm(
+    d: Discussion,
+    *,
+    num_agents: Annotated[Positive | None, _is("Panelists. With none: every member, or 3 of a lone one.")] = None,
+    num_neutral_agents: Annotated[Count, _is("Moderators, who speak first, only draft and do not vote.")] = 0,
+    agent_generator: Annotated[Persona, PERSONAS, _is("Who the panelists are told they are.")] = expert,
+    agent_generators_list: Annotated[Sequence[Persona], PERSONAS, _is("One for each panelist; sets num_agents.")] = (),
+    discussion_paradigm: Annotated[Topology, PARADIGMS, _is("Who speaks when, and to whom.")] = memory,
+    response_generator: Annotated[Style, GENERATORS, _is("What a panelist is told to do with the draft.")] = simple,
+    decision_protocol: Annotated[Callable[..., Any], PROTOCOLS, _is("How the answer is chosen.")] = hybrid,
+    max_turns: Annotated[Positive, _is("Most turns of talk.")] = 10,
+    vote_turn: Annotated[Positive, _is("The turn after which votes or a judge first decide.")] = 3,
+    visible_turns_in_memory: Annotated[Count, _is("Earlier turns that a speaker is shown.")] = 2,
+    debate_rounds: Annotated[Positive, _is("Passes in each turn of the debate paradigm.")] = 2,
+    use_chain_of_thought: Annotated[bool, _is("Ask for reasoning step by step.")] = True,
+    all_agents_generate_first_draft: Annotated[bool, _is("In turn 1, all propose alone.")] = False,
+    all_agents_generate_draft: Annotated[bool, _is("In every turn, all propose alone.")] = False,
+    skip_decision_making: Annotated[bool, _is("Run every turn in full; the last decision stands.")] = False,
+    use_baseline: Annotated[bool, _is("No discussion: one model, one call.")] = False,
+    use_ablation: Annotated[bool, _is("Afterwards one model revises alone, once for each message.")] = False,
+    voting_protocols_with_alterations: Annotated[bool, _is("Also hold each ballot in seven other ways.")] = False,
+    calculate_persona_diversity: Annotated[bool, _is("Record how alike the personas are; needs embed.")] = False,
+    challenge_final_results: Annotated[bool, _is("Afterwards each panelist may reject the answer.")] = False,
+    judge_intervention: Annotated[Literal["regenerate", "policy"] | None, _is("What a judge does about drift.")] = None,
+    judge_model_name: Annotated[str | int | None, _is("That judge: a member's name, or its seat from 0.")] = None,
+    judge_always_intervene: Annotated[bool, _is("It acts whether or not it finds drift.")] = False,
+    judge_metric: Annotated[str | None, _is("Ignored, as it would show the panel the reference answer.")] = None,
+    background: Annotated[Background | None, BACKGROUNDS, _is("Your function from a question to text.")] = None,
+    embed: Annotated[Embed | None, EMBEDDERS, _is("Your function from a list of texts to vectors.")] = None,
+    stop: Annotated[StopRule | None, STOP_RULES, _is("Makes a turn the last, whatever the protocol says.")] = None,
+    moderator: ModeratorOption = None,
+    planted: PlantedOption = False,
+) -> Verdict:
+    """Members with personas take turns to accept or replace a draft, until consensus, a vote or a judge decides.
+
+    Source: "MALLM: Multi-Agent Large Language Models Framework", arXiv 2509.11656.
+    """
+    wanted = wanted_answer(d, planted, has_talk=max_turns > 1 and not (use_baseline or all_agents_generate_draft))
+    if moderator and (all_agents_generate_draft or discussion_paradigm is collective_refinement):
+        raise InputError("All speak at once here, so there is nobody to call on. Leave out moderator.")
+    if use_baseline:
+        return await baseline(d, use_chain_of_thought)
+    judge_seat = find_judge(d, judge_model_name)
+    size, personas = len(agent_generators_list) or num_agents, agent_generators_list or [agent_generator]
+    board = await convene(d, size, personas, num_neutral_agents, visible_turns_in_memory)
+
+    aids = Aids(d.question, background, embed)
+    variants = Variants(board, aids) if voting_protocols_with_alterations else None
+    generator = simple if discussion_paradigm is collective_refinement else response_generator
+    voice = Voice(board, generator, use_chain_of_thought, logprobs=bool(variants))
+    consensus = None if skip_decision_making else consensus_of(decision_protocol)
+    turns = Turns(board, voice, discussion_paradigm, debate_rounds, consensus, stop, moderator, wanted)
+    teller = Teller(board, voice, decision_protocol, vote_turn, max_turns, not skip_decision_making, variants)
+    judge = DriftJudge(board, judge_seat, judge_intervention, judge_always_intervene)
+
+    while True:
+        turn = board.turn + 1
+        now = d.within(f"round {turn}", round=turn)
+        alone = all_agents_generate_draft or (all_agents_generate_first_draft and turn == 1)
+        await turns.hear_plant(now)
+        await turns.hold(now, alone=alone)
+        intervention = await judge.review(now)
+        if intervention == "regenerate":
+            board.erase_turn()
+            await turns.hold(now.within("again"), alone=alone)
+        if not turns.awaits_plant and (verdict := await teller.after_turn(now, turns.ending())):
+            break
+        if intervention == "policy":
+            await judge.advise(now)
+
+    record = Record(
+        paradigm=PARADIGMS.name_of(discussion_paradigm),
+        protocol=PROTOCOLS.name_of(decision_protocol),
+        decided=teller.decided,
+        turns=turn,
+        decisions=teller.held,
+        judgements=judge.judgements,
+        persona_diversity=await diversity(d, board, aids) if calculate_persona_diversity else None,
+        challenges=await challenge(now, board, verdict.answer, aids) if challenge_final_results else None,
+        ablation=await ablate(now, board, use_chain_of_thought) if use_ablation else None,
+    )
+    verdict.details |= write_up(d, board, record)
+    return turns.plant.report(board.talk, verdict) if turns.plant else verdict

@@ -1,0 +1,275 @@
+"""A model behind any server that speaks the OpenAI chat wire format."""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import msgspec
+
+from folkmoot.core import Completion, Model, ModelError, Price, Request
+from folkmoot.core.text import strip_thinking
+from folkmoot.models.delays import held_back
+from folkmoot.models.gate import Gate, Ticket
+from folkmoot.models.keys import ScrubbedStream, scrub
+from folkmoot.models.network import current_pool, is_loopback
+from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
+from folkmoot.models.openai_chat.request import Dialect, prompt_text
+from folkmoot.models.openai_chat.response import Reply
+from folkmoot.models.prices import Tariff, list_prices
+from folkmoot.models.providers import ANY_SERVER, Provider
+
+LOADING_SECONDS = 600
+_MOST_RESENDS = 16
+_LONGEST_MESSAGE = 500
+_WINDOW_FIELDS = ("max_model_len", "n_ctx", "context_window", "context_length", "max_context_length")
+
+_log = logging.getLogger("folkmoot")
+
+
+class OpenAIChatModel(Model):
+    """`OpenAIChatModel("qwen3", "http://127.0.0.1:8080/v1", key)` is all that a plain server needs."""
+
+    def __init__(
+        self,
+        model: str,
+        url: str,
+        key: str | None = None,
+        *,
+        provider: Provider = ANY_SERVER,
+        name: str | None = None,
+        identity: str | None = None,
+        price: Price | None = None,
+        concurrency: int | None = None,
+        deadline: float | None = None,
+    ) -> None:
+        self.model, self.url, self.provider = model, url.rstrip("/"), provider
+        self.name = name or model
+        self.parallel = self.concurrency = concurrency or provider.concurrency
+        self.deadline = deadline or provider.deadline
+        self._identity = identity or f"{model}@{self.url}"
+        self._key = key
+        self._headers = {"Content-Type": "application/json", "User-Agent": "folkmoot", **provider.headers}
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
+        self._dialect = Dialect(provider, model)
+        self._loading_since: float | None = None
+        self.replicas: Sequence[OpenAIChatModel] = ()  # that can answer while this one loads
+
+        listed = list_prices(provider.price_list, model) if provider.price_list and price is None else None
+        self._listed = listed is not None
+        self.price = listed.price(0) if listed else price
+        self.context_tokens = listed.context_tokens if listed else None
+        charges = price is not None and price.input + price.output > 0
+        self.paid = provider.hosted or charges or (bool(key) and not is_loopback(url))
+
+    def __repr__(self) -> str:
+        return f"OpenAIChatModel({self.model!r}, {self.url!r})"
+
+    async def identify(self) -> str:
+        return self._identity
+
+    def worst_cost(self, request: Request) -> float | None:
+        if not self._listed:
+            return super().worst_cost(request)
+        tariff = self._tariff(request)
+        return tariff.worst_cost(request.most_input_tokens, request.max_tokens) if tariff else None
+
+    async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
+        try:
+            return await self._complete(request, on_text)
+        except ProviderError as complaint:
+            failure = self._explain(complaint)
+        except ModelError as error:
+            failure = error
+        # Raised afresh and out here, so that no chained exception keeps the key.
+        raise self._scrubbed(failure)
+
+    async def served_models(self, seconds: float) -> list[str]:
+        """Return the names of the models that the server offers. This spends nothing."""
+        return sorted(await self._listing(seconds))
+
+    async def ask_context_tokens(self) -> int | None:
+        with suppress(ModelError):
+            listing = await self._listing(5)
+            # A server with one model answers to any name.
+            row = next(iter(listing.values())) if len(listing) == 1 else listing.get(self.model, {})
+            facts = row | row["meta"] if isinstance(row.get("meta"), dict) else row
+            self.context_tokens = next((facts[f] for f in _WINDOW_FIELDS if isinstance(facts.get(f), int)), None)
+        return self.context_tokens
+
+    async def _listing(self, seconds: float) -> dict[str, dict[str, Any]]:
+        import aiohttp
+
+        pool, headers = current_pool(), dict(self._headers)
+        if self.provider.name == "anthropic" and self._key:  # only its chat route is OpenAI-compatible
+            headers["x-api-key"] = headers.pop("Authorization").removeprefix("Bearer ")
+        try:
+            async with (
+                asyncio.timeout(seconds),
+                pool.session.get(f"{self.url}/models", headers=headers, **pool.route(self.url)) as response,
+            ):
+                body = await response.read()
+            if response.status == 200:
+                listing = msgspec.json.decode(body)
+                rows = listing if isinstance(listing, list) else listing["data"] or []
+                return {scrub(row["id"], self._key).removeprefix("models/"): row for row in rows}
+            failure = self._explain(ProviderError.from_body(response.status, body, response.headers))
+        except (aiohttp.ClientError, OSError) as error:
+            failure = connection_fault(error, self.url, seconds)
+        except (ValueError, TypeError, LookupError, AttributeError):
+            failure = ModelError(f"{self.url}/models is not a list of models. Check the URL.", "refused")
+        raise self._scrubbed(failure)
+
+    async def _complete(self, request: Request, on_text: Callable[[str], None] | None) -> Completion:
+        stream = ScrubbedStream(on_text, self._key) if on_text and self._key else None
+        cap, resends = self._dialect.cap(request), 0
+        while True:
+            body, dropped = self._dialect.body(request, cap, on_text is not None)
+            reply = Reply(stream.write if stream else on_text)
+            try:
+                seconds = await self._send(body, reply)
+                break
+            except ProviderError as complaint:
+                if complaint.loading:
+                    await self._wait_for_loading()
+                    continue
+                lower = None if complaint.billed else self._dialect.adapt(complaint, body)
+                self.context_tokens = self._dialect.window or self.context_tokens
+                if lower is None or resends == _MOST_RESENDS:
+                    raise
+                cap, resends = lower, resends + 1
+        self._loading_since = None
+        if stream:
+            stream.close()
+        sent = request if cap == request.max_tokens else msgspec.structs.replace(request, max_tokens=cap)
+        return msgspec.structs.replace(self._completion(sent, reply, dropped), seconds=round(seconds, 4))
+
+    async def _send(self, body: dict[str, Any], reply: Reply) -> float:
+        """Return the seconds that the server took."""
+        import aiohttp
+
+        pool = current_pool()
+        session, route, gate = pool.session, pool.route(self.url), pool.gate(self.url, self.concurrency)
+        headers = self._headers
+        if "stream" in body and not self.provider.hosted:  # llama.cpp drops the connection afterwards, unannounced
+            headers = {**headers, "Connection": "close"}
+        data = msgspec.json.encode(body)
+        ticket = await gate.enter((self.model, self._key), own_limits=self.provider.hosted)
+        began = time.perf_counter()
+        try:
+            async with (
+                self._time_limit(gate, ticket),
+                session.post(f"{self.url}/chat/completions", data=data, headers=headers, **route) as response,
+            ):
+                gate.heard(ticket, response.headers)
+                await reply.read(response)
+            gate.taken(ticket)
+        except ProviderError as complaint:
+            if complaint.too_fast and not complaint.loading:
+                gate.refused(ticket, self._scrubbed(self._explain(complaint)))
+            raise
+        except (aiohttp.ClientError, OSError) as error:
+            raise connection_fault(error, self.url, self.deadline) from None
+        finally:
+            gate.leave(ticket)
+        return time.perf_counter() - began
+
+    @asynccontextmanager
+    async def _time_limit(self, gate: Gate, ticket: Ticket) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        def check() -> None:
+            nonlocal timer
+            due = self._counted_from(gate, ticket) + self.deadline
+            if due > loop.time():
+                timer = loop.call_at(due, check)
+            else:
+                limit.reschedule(due)
+
+        timer = loop.call_later(self.deadline, check)
+        try:
+            async with asyncio.timeout(None) as limit:
+                yield
+        finally:
+            timer.cancel()
+
+    def _counted_from(self, gate: Gate, ticket: Ticket) -> float:
+        """A server of one's own may queue calls, so there the time-out counts from when the queue last moved."""
+        return ticket.sending.time if self.provider.hosted else gate.moved_up_at(ticket)
+
+    async def _wait_for_loading(self) -> None:
+        if self._loading_since is None:
+            self._loading_since = time.monotonic()
+            _log.info("Waiting for %s to load %s.", self.url, self.model)
+        if any(replica._loading_since is None for replica in self.replicas):
+            raise ModelError(f"{self.url} is still loading.", "transient")
+        waited = time.monotonic() - self._loading_since
+        if waited > LOADING_SECONDS:
+            raise ModelError(f"{self.url} is still loading after {LOADING_SECONDS} s. Check its log.", "fatal")
+        with held_back("waiting for its server to load it"):
+            await asyncio.sleep(min(0.05 + waited / 10, 2))
+
+    def _completion(self, request: Request, reply: Reply, dropped: list[str]) -> Completion:
+        said = "".join(reply.pieces)
+        text = scrub(said, self._key)
+        sent, written, cached = reply.counts(self.provider.reasoning_apart)
+        cost = self._cost(request, sent, written, cached) if reply.cost is None else reply.cost
+        cut_off = reply.cut_off or reply.fills(request.max_tokens)
+        if not (strip_thinking(text).strip() or reply.tool_calls or cut_off):
+            raise ModelError("The reply was empty.", "transient", billed=True, cost_usd=cost)
+        notes = [f"{self.name} refused the request field {field!r}, so it was left out." for field in dropped]
+        if sent and _was_cut(prompt_text(request.messages), sent, self.provider.cuts_prompts):
+            cut = f"{self.name} read only {sent} tokens of a longer prompt. Raise the server's context length"
+            if self.provider.cuts_prompts:
+                variable = " (OLLAMA_CONTEXT_LENGTH)" if self.provider.name == "ollama" else ""
+                raise ModelError(f"{cut}{variable}.", "overflow", billed=True, cost_usd=cost)
+            notes.append(f"{cut}.")
+        calls = tuple(reply.tool_calls.values())
+        if calls:
+            calls = tuple(msgspec.json.decode(scrub(msgspec.json.encode(calls).decode(), self._key)))
+        tokens = tuple(reply.tokens) if text == said else ()
+        return Completion(text, sent, written, cost, cut_off, tokens, calls, tuple(notes))
+
+    def _cost(self, request: Request, sent: int | None, written: int | None, cached: int) -> float | None:
+        price = self.price
+        if price is not None and price.input == price.output == 0:
+            return 0.0
+        if sent is None or written is None:
+            return None
+        if self._listed:
+            tariff = self._tariff(request)
+            price = tariff.price(sent) if tariff else None
+        return price.of(sent, written, cached) if price else None
+
+    def _tariff(self, request: Request) -> Tariff | None:
+        return list_prices(self.provider.price_list or "", self.model, str(request.params.get("service_tier", "")))
+
+    def _explain(self, complaint: ProviderError) -> ModelError:
+        reason = f"HTTP {complaint.status}: {complaint.reason or 'no reason given'}"
+        if complaint.status == 401 and not self._key:
+            reason = f"{reason.rstrip('.')}. No key was sent; name one with --key-env {self.name}=VARIABLE."
+        elif complaint.status in (404, 405) and "model" not in complaint.text:
+            reason = f"{reason.rstrip('.')}. Check that {self.url} is the server's API, which usually ends in /v1."
+        return ModelError(reason, complaint.fault, retry_after=complaint.retry_after, billed=complaint.billed)
+
+    def _scrubbed(self, error: ModelError) -> ModelError:
+        reason = scrub(str(error), self._key)[:_LONGEST_MESSAGE]
+        line = "".join(character if character.isprintable() else " " for character in reason)
+        return ModelError(
+            line, error.fault, retry_after=error.retry_after, billed=error.billed, cost_usd=error.cost_usd
+        )
+
+
+def _was_cut(prompt: str, counted: int, known_to_cut: bool) -> bool:
+    """Say whether a server counted too few tokens to have read all of this prompt."""
+    if len(prompt) < max(4.2 * counted, 2000):
+        return False
+    # A cut prompt fills the window or half of it, and windows come in powers of two.
+    if known_to_cut and any(abs(counted - 2**power) <= 4 for power in range(11, 19)):
+        return True
+    return counted < 0.8 * len(re.findall(r"\w{1,12}", prompt))  # a word takes at least one token

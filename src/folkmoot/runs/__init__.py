@@ -1,0 +1,1 @@
+"""Running arms on questions."""

@@ -1,5 +1,0 @@
-"""Pure functions that count answers and ballots."""
-
-from folkmoot.tally.plurality import Camp, Lead, Positions, camps, contenders, plurality
-
-__all__ = ["Camp", "Lead", "Positions", "camps", "contenders", "plurality"]
