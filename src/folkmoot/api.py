@@ -18,9 +18,9 @@ from folkmoot.core import (
     Verdict,
 )
 from folkmoot.engine import PROSE, Discussion, Expect, Forecast, Method, Seat, Talk, method
+from folkmoot.fitting.review import Review
 from folkmoot.methods import find_method
 from folkmoot.panel import Panel, Summary, Table
-from folkmoot.panel.fit_review import Review
 from folkmoot.parts.ballots import ballot
 from folkmoot.parts.floor import Floor, Rules, revise
 from folkmoot.store import History
@@ -28,6 +28,7 @@ from folkmoot.store import History
 if TYPE_CHECKING:
     from folkmoot.experiments.grid import Grid
     from folkmoot.experiments.mallm.method import mallm
+    from folkmoot.fitting.router import router
     from folkmoot.methods.adaptive import adaptive
     from folkmoot.methods.blend import blend
     from folkmoot.methods.brainstorm import brainstorm
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
     from folkmoot.methods.pool import pool
     from folkmoot.methods.review import review
     from folkmoot.methods.roundtable import roundtable
-    from folkmoot.methods.router import router
     from folkmoot.methods.self_consistency import self_consistency
     from folkmoot.methods.self_refine import self_refine
     from folkmoot.methods.single import single

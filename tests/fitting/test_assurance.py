@@ -14,8 +14,8 @@ from msgspec.structs import replace
 import folkmoot as fm
 from folkmoot.cli.fit_summary import describe_panel
 from folkmoot.fitting.policy import Step, Talks
+from folkmoot.fitting.review import Review
 from folkmoot.panel import Summary
-from folkmoot.panel.fit_review import Review
 from folkmoot.testing import Scripted
 
 ASKING = {"question": "Case 0{n}?", "instruction": "Be exact.", "context": "Some rules.", "answer_type": "number"}

@@ -9,7 +9,7 @@ from folkmoot.cli.declaring import argument, option
 from folkmoot.cli.options import DryRun, PanelOptions, QuestionOptions, TableOptions
 
 if TYPE_CHECKING:
-    from folkmoot.panel.fit_review import Review
+    from folkmoot.fitting.review import Review
 
 
 @dataclass
@@ -19,7 +19,7 @@ class ReviewOptions:
     review_random: Annotated[float, option(metavar="N", help="Rows drawn at random: 100, or a share.")] = 100
 
     def wanted(self) -> "Review | None":
-        from folkmoot.panel.fit_review import Review
+        from folkmoot.fitting.review import Review
 
         return Review(self.review, self.review_unsure, self.review_random) if self.review else None
 

@@ -9,8 +9,8 @@ from folkmoot.core import InputError, Question, Verdict
 from folkmoot.datasets import Dataset
 from folkmoot.engine import OPENING, Discussion, Forecast, forecast
 from folkmoot.experiments.entries import Lane, by_dataset
-from folkmoot.panel.fit_file import policy_of
-from folkmoot.panel.fit_forecast import foresee
+from folkmoot.fitting.fitted import policy_of
+from folkmoot.fitting.forecast import foresee
 
 _MOST_SPECIMENS = 200
 _FEW_TOKENS = 8

@@ -11,8 +11,6 @@ _BUILT_IN = (
     "self_refine",
     "mixture",
     "cascade",
-    "router",
-    "fitted",
     "exchange",
     "brainstorm",
     "gossip",
@@ -22,7 +20,12 @@ _BUILT_IN = (
     "review",
 )
 METHODS = Catalog("method", "methods", {name.replace("_", "-"): f"{__name__}.{name}:{name}" for name in _BUILT_IN})
-METHODS.built_in["mallm"] = "folkmoot.experiments.mallm.method:mallm"
+# These belong to features that are built on the public interface.
+METHODS.built_in.update(
+    router="folkmoot.fitting.router:router",
+    fitted="folkmoot.fitting.fitted:fitted",
+    mallm="folkmoot.experiments.mallm.method:mallm",
+)
 
 
 def find_method(name: str) -> Method:

@@ -19,13 +19,13 @@ from folkmoot.fitting.coverage import Coverage
 from folkmoot.fitting.cross_validation import Setting, Study, Trial
 from folkmoot.fitting.evidence import Evidence
 from folkmoot.fitting.features import join
+from folkmoot.fitting.fitted import fitted
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS, Candidate, Gathering, spending
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Talks
+from folkmoot.fitting.router import router
 from folkmoot.fitting.routing import Routes
 from folkmoot.methods import METHODS, find_method
-from folkmoot.methods.fitted import fitted
-from folkmoot.methods.router import router
 from folkmoot.panel.fit_file import check_destination
 from folkmoot.panel.fit_questions import Lessons, read_goal, read_lessons
 from folkmoot.panel.jobs import checked_job, forecast_job, name_run

@@ -12,8 +12,8 @@ from folkmoot.core import InputError, Member
 from folkmoot.core.files import check_replaceable
 from folkmoot.engine import Method
 from folkmoot.fitting import Policy
-from folkmoot.methods.fitted import fitted
-from folkmoot.methods.router import router
+from folkmoot.fitting.fitted import fitted, policy_of, with_max_error
+from folkmoot.fitting.router import router
 from folkmoot.panel.saved import SavedMember, write_whole
 
 if TYPE_CHECKING:
@@ -28,21 +28,6 @@ class FittedFile(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknow
     members: list[SavedMember]
     max_error: float | None = None
     policy: Policy
-
-
-def policy_of(method: Method) -> Policy | None:
-    policy = method.chosen.get("policy")
-    return policy if isinstance(policy, Policy) else None
-
-
-def with_max_error(method: Method, max_error: float | None) -> Method:
-    if max_error is None:
-        return method
-    if policy_of(method) is None:
-        raise InputError("--max-error needs a fitted panel. Make one with `folkmoot fit`, and give it as --panel.")
-    if not 0 < max_error < 1:
-        raise InputError(f"--max-error is {max_error:g}. Give a share between 0 and 1, such as 0.05 for 5%.")
-    return method(max_error=max_error)
 
 
 def check_destination(out: str | Path, panel: "Panel", inputs: Sequence[Path]) -> None:

@@ -16,7 +16,7 @@ from folkmoot.fitting.conditions import Conditions, of_table
 from folkmoot.fitting.features import parts_of, piece_of
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS
 from folkmoot.fitting.policy import Part
-from folkmoot.panel.fit_review import describe_uncorrected, is_fair
+from folkmoot.fitting.review import describe_uncorrected, is_fair
 from folkmoot.panel.panel import Panel
 
 _MOST_QUESTIONS = 50_000

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from folkmoot.core import Question
 from folkmoot.engine import Forecast, Job, Seat, digest, open_job
+from folkmoot.fitting.forecast import foresee
 from folkmoot.models import connections
-from folkmoot.panel.fit_forecast import foresee
 from folkmoot.runs.consent import agree_ceiling, check_context, still_to_do
 from folkmoot.store import Run, Store
 

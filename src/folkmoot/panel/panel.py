@@ -13,12 +13,12 @@ from folkmoot.core.sync import wait_for
 from folkmoot.datasets import Dataset, Layout, like, load
 from folkmoot.engine import Forecast, Hosting, Method, Seat
 from folkmoot.engine import method as as_method
+from folkmoot.fitting.fitted import with_max_error
+from folkmoot.fitting.review import Review
 from folkmoot.methods import find_method
 from folkmoot.models import open_models
 from folkmoot.models.local import DEFAULT_MODEL
 from folkmoot.panel import saved
-from folkmoot.panel.fit_file import with_max_error
-from folkmoot.panel.fit_review import Review
 from folkmoot.panel.jobs import checked_job, forecast_job, name_run
 from folkmoot.panel.members import MemberLike, as_members, seat
 from folkmoot.panel.questions import AskOptions, make_question

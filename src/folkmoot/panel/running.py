@@ -10,8 +10,8 @@ from folkmoot.core import InputError, Item, Question
 from folkmoot.datasets import open_output, output_row
 from folkmoot.datasets.output import check_output
 from folkmoot.engine import in_order
-from folkmoot.panel.fit_review import Review
-from folkmoot.panel.fit_watch import watch
+from folkmoot.fitting.review import Review
+from folkmoot.fitting.watch import watch
 from folkmoot.panel.jobs import checked_job, name_run
 from folkmoot.runs.rows import Table, result_columns, result_row, score
 from folkmoot.runs.scoring import compare_members

@@ -11,11 +11,11 @@ from typing import Any, Self, TypeVar
 from folkmoot.core import Event, FolkmootError, InputError, Question, Verdict, unknown
 from folkmoot.engine import Hosting, Method, Seat, take_seats
 from folkmoot.engine.retries import Outage
+from folkmoot.fitting.fitted import policy_of
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.methods import METHODS, find_method
 from folkmoot.models import connections
 from folkmoot.panel import Panel
-from folkmoot.panel.fit_file import policy_of
 from folkmoot.runs.consent import ASK_ABOVE_USD, check_budget, check_prices
 from folkmoot.server.spending import DailyBudget
 from folkmoot.store import Disk, History

@@ -11,11 +11,10 @@ from folkmoot.datasets import Dataset
 from folkmoot.engine import Method, Seat
 from folkmoot.fitting import conditions
 from folkmoot.fitting.coverage import Coverage
+from folkmoot.fitting.fitted import describe_doubt, policy_of, seats_of
 from folkmoot.fitting.guarantee import bar_for, describe_guarantee
 from folkmoot.fitting.policy import Outlook
-from folkmoot.methods.fitted import describe_doubt, seats_of
-from folkmoot.panel.fit_file import policy_of
-from folkmoot.panel.fit_review import Picker, Review, describe_uncorrected, mark_pick, open_review
+from folkmoot.fitting.review import Picker, Review, describe_uncorrected, mark_pick, open_review
 from folkmoot.runs.scoring import is_finished, is_hard_pick
 from folkmoot.runs.summary import Share, Summary
 

@@ -3,7 +3,7 @@
 from folkmoot.core import InputError, Verdict
 from folkmoot.engine import Discussion, method
 from folkmoot.fitting.features import words_of
-from folkmoot.methods.fitted import Learned, MaxError, close, lowest_confidence, seats_of
+from folkmoot.fitting.fitted import Learned, MaxError, close, lowest_confidence, seats_of
 
 
 @method

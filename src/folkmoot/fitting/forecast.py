@@ -6,8 +6,7 @@ from folkmoot.core import Question, Verdict
 from folkmoot.engine import Discussion, Estimate, Forecast, Method, Seat, forecast, size_in_tokens
 from folkmoot.engine.forecast import one_call
 from folkmoot.fitting import Policy, conditions
-from folkmoot.methods.fitted import seats_of
-from folkmoot.panel.fit_file import policy_of
+from folkmoot.fitting.fitted import policy_of, seats_of
 
 
 async def foresee(seats: Sequence[Seat], method: Method, questions: Iterable[Question]) -> Forecast:

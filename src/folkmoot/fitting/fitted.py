@@ -9,12 +9,13 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from folkmoot.core import FieldVerdict, InputError, Question, Reply, Verdict
-from folkmoot.engine import Discussion, Seat, Talk, method
+from folkmoot.engine import Discussion, Method, Seat, Talk, method
 from folkmoot.engine.verdicts import NoQuorumError
 from folkmoot.fitting import Policy, conditions
 from folkmoot.fitting.features import join, observe, parts_of
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Talks
+from folkmoot.methods import find_method
 
 Learned = Annotated[Policy | None, Meta(description="What `folkmoot fit` wrote. --panel FILE gives it.")]
 MaxError = Annotated[
@@ -56,6 +57,21 @@ async def fitted(d: Discussion, *, policy: Learned = None, max_error: MaxError =
         speakers = [seats[member] for step in policy.steps for member in step.ask]
         verdict = await _talk_over(d.among(speakers), policy.talks, verdict)
     return close(d, policy, seats, verdict, bar)
+
+
+def policy_of(method: Method) -> Policy | None:
+    policy = method.chosen.get("policy")
+    return policy if isinstance(policy, Policy) else None
+
+
+def with_max_error(method: Method, max_error: float | None) -> Method:
+    if max_error is None:
+        return method
+    if policy_of(method) is None:
+        raise InputError("--max-error needs a fitted panel. Make one with `folkmoot fit`, and give it as --panel.")
+    if not 0 < max_error < 1:
+        raise InputError(f"--max-error is {max_error:g}. Give a share between 0 and 1, such as 0.05 for 5%.")
+    return method(max_error=max_error)
 
 
 def seats_of(present: Sequence[Seat], policy: Policy) -> list[Seat]:
@@ -148,8 +164,6 @@ def _verdict(d: Discussion, policy: Policy, talk: Talk, standing: _Standing, sto
 
 
 async def _talk_over(d: Discussion, talks: Talks, before: Verdict) -> Verdict:
-    from folkmoot.methods import find_method
-
     verdict = await find_method(talks.method)(d, **talks.options)
     if verdict.answer is None:
         return before
