@@ -1,14 +1,15 @@
-"""The connections that all wire models on one event loop share, with their proxies and authorities."""
+"""The connections that models share, with their rate limiters, proxies and authorities."""
 
 import asyncio
 import ipaddress
 import os
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from folkmoot.core import ModelError
@@ -21,11 +22,13 @@ _AUTHORITY_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "
 _CONNECT_SECONDS = 20
 
 
-class Pool:
-    """One HTTP session, opened on first use, and a gate and a route for each endpoint."""
+_in_use: "ContextVar[Connections | None]" = ContextVar("connections")
+
+
+class Connections:
+    """One HTTP session, opened on first use, and a rate limiter for each server. It serves one event loop at a time."""
 
     def __init__(self) -> None:
-        self.users = 0
         self._gates: dict[tuple[str, int], Gate] = {}
         self._routes: dict[str, dict[str, Any]] = {}
 
@@ -53,34 +56,54 @@ class Pool:
             self._routes[url] = route
         return self._routes[url]
 
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Have this task, and those that it starts, call their models through these connections."""
+        outer = _in_use.get(None)
+        _in_use.set(self)
+        try:
+            yield
+        finally:
+            _in_use.set(outer)  # not reset, which fails if the block is left from another task
+
     async def close(self) -> None:
-        if "session" in vars(self):
-            await self.session.close()
+        """Close the sockets. They open again on the next call, and the limiters keep what they have learned."""
+        self._gates.clear()
+        if session := vars(self).pop("session", None):
+            await session.close()
 
+    async def __aenter__(self) -> Self:
+        self._outer = _in_use.get(None)
+        _in_use.set(self)
+        return self
 
-_pools: dict[asyncio.AbstractEventLoop, Pool] = {}
+    async def __aexit__(self, *_: object) -> None:
+        _in_use.set(self._outer)
+        await self.close()
 
 
 @asynccontextmanager
 async def connections() -> AsyncIterator[None]:
-    """Keep this event loop's connections open. It nests, and the last to leave closes them."""
     loop = asyncio.get_running_loop()
-    pool = _pools.setdefault(loop, Pool())
-    pool.users += 1
+    pool, users = _pools.setdefault(loop, (Connections(), []))
+    users.append(None)
     try:
-        yield
+        with pool.in_use():
+            yield
     finally:
-        pool.users -= 1
-        if not pool.users:
+        users.pop()
+        if not users:
             del _pools[loop]
             await pool.close()
 
 
-def current_pool() -> Pool:
-    pool = _pools.get(asyncio.get_running_loop())
-    if pool is None:
-        raise RuntimeError("Call a model inside `async with folkmoot.models.connections():`.")
-    return pool
+_pools: dict[asyncio.AbstractEventLoop, tuple[Connections, list[None]]] = {}
+
+
+def current_connections() -> Connections:
+    if pool := _in_use.get(None):
+        return pool
+    raise RuntimeError("Call a model inside `async with folkmoot.models.Connections():`.")
 
 
 def is_loopback(url: str) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from folkmoot.core import InputError, Member, ModelError
-from folkmoot.models.network import connections
+from folkmoot.models.network import Connections
 from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.providers import PROVIDERS, Provider
 from folkmoot.models.replicas import Replicas
@@ -31,7 +31,7 @@ class Status(Struct, frozen=True, kw_only=True):
 
 async def probe(members: Sequence[Member] | None = None, *, timeout: float = 3.0) -> list[Status]:
     """Ask each member's server for its models; with no members, each provider that is local or has its key set."""
-    async with connections():
+    async with Connections():
         if members:
             groups = await asyncio.gather(*(_of_member(member, timeout) for member in members))
         else:

@@ -8,7 +8,7 @@ from msgspec import json
 from folkmoot.core import Completion, ModelError, Price, Request
 from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.local.engine import Engine
-from folkmoot.models.network import current_pool
+from folkmoot.models.network import current_connections
 from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
 from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.openai_chat.response import Reply
@@ -40,7 +40,7 @@ class Client(OpenAIChatModel):
         """Call one of llama.cpp's own routes."""
         import aiohttp
 
-        pool = current_pool()
+        pool = current_connections()
         try:
             async with pool.session.post(
                 self._root + route, data=json.encode(body), headers=self._headers, **pool.route(self.url)

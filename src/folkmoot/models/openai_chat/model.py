@@ -15,7 +15,7 @@ from folkmoot.core.text import strip_thinking
 from folkmoot.models.delays import held_back
 from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.keys import ScrubbedStream, scrub
-from folkmoot.models.network import current_pool, is_loopback
+from folkmoot.models.network import current_connections, is_loopback
 from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
 from folkmoot.models.openai_chat.request import Dialect, prompt_text
 from folkmoot.models.openai_chat.response import Reply
@@ -104,7 +104,7 @@ class OpenAIChatModel(Model):
     async def _listing(self, seconds: float) -> dict[str, dict[str, Any]]:
         import aiohttp
 
-        pool, headers = current_pool(), dict(self._headers)
+        pool, headers = current_connections(), dict(self._headers)
         if self.provider.name == "anthropic" and self._key:  # only its chat route is OpenAI-compatible
             headers["x-api-key"] = headers.pop("Authorization").removeprefix("Bearer ")
         try:
@@ -152,7 +152,7 @@ class OpenAIChatModel(Model):
         """Return the seconds that the server took."""
         import aiohttp
 
-        pool = current_pool()
+        pool = current_connections()
         session, route, gate = pool.session, pool.route(self.url), pool.gate(self.url, self.concurrency)
         headers = self._headers
         if "stream" in body and not self.provider.hosted:  # llama.cpp drops the connection afterwards, unannounced
