@@ -81,6 +81,8 @@ def _set_up(db: sqlite3.Connection, path: Path) -> None:
             for statement in _SCHEMA if _is_empty(db) else ():
                 db.execute(statement)
         _check_format(db, path)  # another process may have been first
+    db.execute("""CREATE TABLE IF NOT EXISTS ledger (account TEXT NOT NULL, holder TEXT NOT NULL,
+        spent_usd REAL NOT NULL, held_usd REAL NOT NULL, posted_at REAL NOT NULL, PRIMARY KEY (account, holder))""")
 
 
 def _check_format(db: sqlite3.Connection, path: Path) -> None:

@@ -15,6 +15,7 @@ from typing import Any, Self, TypeVar
 
 from folkmoot.core import StorageError
 from folkmoot.store.database import IN_MEMORY, connect, failure, marks, transaction
+from folkmoot.store.ledger import Entry, post
 from folkmoot.store.locks import LockedError, Patience
 
 Found = TypeVar("Found")
@@ -32,19 +33,21 @@ class Batch:
     wanted: list[bytes] = field(default_factory=list)
     inserts: dict[str, list[tuple[Any, ...]]] = field(default_factory=lambda: defaultdict(list))  # by statement
     unrecorded: dict[str, float] = field(default_factory=dict)  # by run
+    ledger: dict[str, Entry] = field(default_factory=dict)  # by holder
     found: dict[bytes, tuple[str, bytes]] = field(default_factory=dict)
     done: asyncio.Event = field(default_factory=asyncio.Event)
     error: StorageError | None = None
 
     @property
     def writes(self) -> bool:
-        return bool(self.inserts or self.unrecorded)
+        return bool(self.inserts or self.unrecorded or self.ledger)
 
     def take_over(self, earlier: "Batch") -> None:
         """Write first what an earlier batch could not."""
         for statement, rows in earlier.inserts.items():
             self.inserts[statement][:0] = rows
         self.unrecorded = earlier.unrecorded | self.unrecorded
+        self.ledger = earlier.ledger | self.ledger
 
 
 class Disk:
@@ -174,6 +177,7 @@ class Disk:
                 self._patience.attempt(write)
             batch.inserts.clear()
             batch.unrecorded.clear()
+            batch.ledger.clear()
         if batch.wanted:
             self._patience.attempt(partial(self._read, batch))
 
@@ -187,6 +191,7 @@ class Disk:
         with transaction(self._db):
             for statement, rows in batch.inserts.items():
                 self._insert(statement, rows)
+            post(self._db, batch.ledger.values())
             for run, amount in batch.unrecorded.items():
                 self._db.execute("UPDATE runs SET unrecorded_usd = ? WHERE id = ?", (amount, run))
 

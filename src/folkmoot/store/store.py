@@ -26,8 +26,8 @@ class Store:
 
     def __init__(self, place: Path | Disk, run: Run) -> None:
         self._lent = isinstance(place, Disk)
-        self._disk = place if isinstance(place, Disk) else Disk(place)
-        self.path, self.run = self._disk.path, run
+        self.disk = place if isinstance(place, Disk) else Disk(place)
+        self.path, self.run = self.disk.path, run
         self.spent_before = 0.0  # by earlier starts of this run
         self.paid = Usage()  # the calls made since this start
         self._unrecorded_usd = 0.0
@@ -35,21 +35,21 @@ class Store:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             if not self._lent:
-                await stack.enter_async_context(self._disk)
-            await self._disk.use(self._begin)
+                await stack.enter_async_context(self.disk)
+            await self.disk.use(self._begin)
             stack.pop_all()
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._lent:
-            self._disk.commit_soon()
+            self.disk.commit_soon()
         else:
-            await self._disk.__aexit__(kind)
+            await self.disk.__aexit__(kind)
 
     @property
     def broken(self) -> StorageError | None:
         """Once this is set, nothing new should be paid for."""
-        return self._disk.broken
+        return self.disk.broken
 
     @property
     def unrecorded_usd(self) -> float:
@@ -59,50 +59,50 @@ class Store:
     @unrecorded_usd.setter
     def unrecorded_usd(self, amount: float) -> None:
         if amount != self._unrecorded_usd:
-            self._unrecorded_usd = self._disk.batch.unrecorded[self.run.id] = amount
+            self._unrecorded_usd = self.disk.batch.unrecorded[self.run.id] = amount
 
     async def get(self, key: bytes) -> StoredCall | None:
-        self._disk.batch.wanted.append(key)
-        row = (await self._disk.commit()).found.get(key)
+        self.disk.batch.wanted.append(key)
+        row = (await self.disk.commit()).found.get(key)
         try:
             return StoredCall(_decode_completion(row[1]), row[0]) if row else None
         except ValueError:
             logging.getLogger("folkmoot").warning("A reply in the store %s is damaged, and is asked anew.", self.path)
         # Under a key that no call has, it makes way for the new reply and still counts as spent.
         statement = "UPDATE calls SET key = randomblob(16) WHERE key = ?"
-        await self._disk.use(lambda db: db.execute(statement, (key,)).close())
+        await self.disk.use(lambda db: db.execute(statement, (key,)).close())
         return None
 
     async def put(self, key: bytes, model: str, completion: Completion) -> None:
         """Return once the call is on disk. It gets there even if the caller is cancelled meanwhile."""
         self._add_call(key, model, completion)
-        await self._disk.commit()
+        await self.disk.commit()
 
     async def keep(self, position: int, result: Result) -> None:
         """Add a verdict to the next commit. It can be made again from its calls, so it need not wait for one."""
         verdict, encoded = result.verdict, json.encode(result).decode()
         correct = None if is_hard_pick(verdict) else result.correct  # the column that a run's accuracy is read from
-        rows = self._disk.batch.inserts[_RESULTS]
+        rows = self.disk.batch.inserts[_RESULTS]
         rows.append((self.run.id, position, verdict.id, verdict.status, correct, verdict.cost_usd, encoded))
         if len(rows) >= _RESULTS_PER_COMMIT:
-            await self._disk.commit()
+            await self.disk.commit()
 
     async def flush(self) -> None:
         """Return once every verdict kept so far is on disk."""
-        await self._disk.commit()
+        await self.disk.commit()
 
     async def flush_spending(self) -> None:
         """Return once `unrecorded_usd` is on disk, where a later start of this run finds it."""
-        await self._disk.commit()
+        await self.disk.commit()
 
     async def revise(self, setup: dict[str, Any]) -> None:
         """Record a setup that the run has settled only on its way."""
         values = (json.encode(setup).decode(), self.run.id)
-        await self._disk.use(lambda db: db.execute(_REVISE, values).close())
+        await self.disk.use(lambda db: db.execute(_REVISE, values).close())
 
     def _add_call(self, key: bytes, model: str, completion: Completion) -> None:
         encoded = json.encode(completion).decode()
-        self._disk.batch.inserts[_CALLS].append((key, self.run.id, model, time.time(), completion.cost_usd, encoded))
+        self.disk.batch.inserts[_CALLS].append((key, self.run.id, model, time.time(), completion.cost_usd, encoded))
         self.paid.add_call(completion)
 
     def _run_row(self) -> tuple[Any, ...]:
@@ -136,7 +136,7 @@ class FreshStore(Store):
     async def __aenter__(self) -> Self:
         if not self._lent:
             await super().__aenter__()
-        self._disk.batch.inserts[_RUNS].append(self._run_row())
+        self.disk.batch.inserts[_RUNS].append(self._run_row())
         return self
 
     def _begin(self, db: sqlite3.Connection) -> None:
@@ -156,4 +156,4 @@ class FreshStore(Store):
     async def put(self, key: bytes, model: str, completion: Completion) -> None:
         self._own[key] = StoredCall(completion, self.run.id)
         self._add_call(key, model, completion)
-        self._disk.commit_soon()
+        self.disk.commit_soon()
