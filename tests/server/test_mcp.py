@@ -81,6 +81,28 @@ def test_the_tools_answer_report_progress_and_stay_under_the_root(standin, tmp_p
     asyncio.run(use())
 
 
+def test_members_get_no_secret_or_hidden_file(standin, tmp_path):
+    root = tmp_path / ".projects" / "shop"
+    secrets = [".env", ".git/config", "app/.env.local", "prod.env", "tls.PEM", "id_ed25519", "secrets/db.txt"]
+    secrets += ["config/credentials.json", "client_secret_12.json", "terraform.tfstate"]
+    ordinary = ["app/secrets.py", "environment.yml", "id_ed25519.pub", "keyboard.txt", "README.md"]
+    for name in (*secrets, *ordinary):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("It starts with -----BEGIN PRIVATE KEY----- as a rule.")
+    (root / "notes.txt").symlink_to(root / ".env")
+    (root / "deploy.json").write_text('{"key": "-----BEGIN RSA PRIVATE KEY-----\\nMadeUpForThisTest"}')
+
+    async def use():
+        async with connect(standin, "--root", root) as client:
+            for name in (*secrets, "notes.txt", "deploy.json", "app/../.env", str(root / ".env"), ".absent"):
+                refused = await client.call_tool("ask", {"question": "Why?", "files": ["README.md", name]})
+                assert refused.is_error and "is hidden or holds secrets" in refused.content[0].text, name
+            assert standin.stats["calls"] == 0
+            assert not (await client.call_tool("ask", {"question": "What is 2 + 3?", "files": ordinary})).is_error
+
+    asyncio.run(use())
+
+
 def test_a_fitted_panel_answers_or_says_that_it_abstains(fitted):
     async def use():
         async with connect(None, "--panel", fitted, "--max-error", 0.06) as client:

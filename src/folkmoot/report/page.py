@@ -8,13 +8,10 @@ import gzip
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from hashlib import sha256
-from importlib.metadata import version
 from math import isnan
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
-from jinja2 import Environment, StrictUndefined
 from msgspec import json
 
 from folkmoot.answers import choice_text, list_choices
@@ -29,7 +26,7 @@ from folkmoot.report.samples import marked
 from folkmoot.report.tables import tables
 from folkmoot.report.talk import turned_by_talk
 from folkmoot.report.transcript import view_of
-from folkmoot.report.viewer import static, viewer_script, viewer_style
+from folkmoot.report.viewer import standalone
 from folkmoot.report.wording import extent, headlines, remarks, sentence
 from folkmoot.runs.marks import Marks
 from folkmoot.runs.scoring import is_comparable
@@ -41,20 +38,14 @@ _ANSWER_LETTERS = 80
 
 
 def write_page(report: Report, file: BinaryIO) -> None:
-    script, style = f"{viewer_script()}\n{static('report.js')}", f"{viewer_style()}\n{static('report.css')}"
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.globals.update(charts=charts, tables=tables, headlines=headlines, remarks=remarks)
-    environment.globals.update(sentence=sentence, extent=extent, version=version("folkmoot"))
-    policy = (
-        f"default-src 'none'; base-uri 'none'; font-src data:; script-src {_hash(script)}; style-src {_hash(style)}"
-    )
-    template, questions = environment.from_string(static("report.html")), _Questions(report)
+    questions = _Questions(report)
+    helpers = {each.__name__: each for each in (charts, tables, headlines, remarks, sentence, extent)}
     # The transcripts go last, so that the list works while the browser is still reading them.
     with TemporaryFile("w+") as chunks:
         chunks.writelines(f"{chunk}\n" for chunk in questions.chunks())
         chunks.seek(0)
-        values = {"report": report, "index": questions.index(), "chunks": chunks, "script": script, "style": style}
-        file.writelines(part.encode() for part in template.generate(values, policy=policy))
+        values = {"report": report, "title": report.outcomes.title, "index": questions.index(), "chunks": chunks}
+        file.writelines(part.encode() for part in standalone("report", **helpers, **values))
 
 
 class _Questions:
@@ -147,7 +138,3 @@ def _reference(result: Result) -> str | None:
 
 def _pack(data: bytes) -> str:
     return b64encode(gzip.compress(data, 4, mtime=0)).decode()
-
-
-def _hash(source: str) -> str:
-    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"

@@ -6,19 +6,21 @@ from contextlib import aclosing, suppress
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from aiohttp import web
 from msgspec import DecodeError, Struct, json
 
 from folkmoot.core import InputError
 from folkmoot.core.account import gist
+from folkmoot.report.discussion import as_html, as_markdown
 from folkmoot.report.transcript import view_of
 from folkmoot.server.page.live import Live, line
 from folkmoot.server.page.questions import Asking, describe
 from folkmoot.server.page.threads import Lineage, lineages, thread_of
 from folkmoot.server.responses import Refusal, json_response, summary
 from folkmoot.server.service import Service
-from folkmoot.store import History
+from folkmoot.store import History, Result, Run
 from folkmoot.store.history import Asked
 
 MOST_LISTED = 50
@@ -26,6 +28,7 @@ MOST_SEARCHED = 200  # characters
 _MOST_ENDED = 20  # kept for a page that comes back late; a verdict is in the store anyway
 _CHECK_SECONDS = 2.0
 _TITLE = 160
+_EXPORTS = {"md": (as_markdown, "text/markdown"), "html": (as_html, "text/html")}
 _STREAM = {"Content-Type": "application/x-ndjson", "X-Accel-Buffering": "no"}
 
 Body = TypeVar("Body")
@@ -61,7 +64,7 @@ class Discussions:
         """Tell a discussion as it stands, whether it is under way or in the store, and then all that follows."""
         id = request.match_info["id"]
         if id not in self._live:
-            return web.Response(body=await self._service.read(lambda history: _stored(history, id)), headers=_STREAM)
+            return web.Response(body=await self._service.read(partial(_replay, id)), headers=_STREAM)
         live, response = self._live[id], web.StreamResponse(headers=_STREAM)
         with suppress(ConnectionError):
             await response.prepare(request)
@@ -69,6 +72,17 @@ class Discussions:
                 async for events in stream:
                     await response.write(events)
         return response
+
+    async def export(self, request: web.Request) -> web.Response:
+        id, ending = request.match_info["id"], request.match_info["ending"]
+        write, kind = _EXPORTS[ending]
+        if (live := self._live.get(id)) and live.result:
+            text = await asyncio.to_thread(write, live.result, live.members)
+        else:
+            run, result = await self._service.read(partial(_stored, id))
+            text = await asyncio.to_thread(write, result, _members(run))
+        headers = {"Content-Disposition": f'attachment; filename="folkmoot-{quote(id)}.{ending}"'}
+        return web.Response(text=text, content_type=kind, headers=headers)
 
     async def thread(self, request: web.Request) -> web.Response:
         recent = {id: live.lineage for id, live in self._live.items()}
@@ -90,7 +104,7 @@ class Discussions:
         if len(words) > MOST_SEARCHED:
             raise InputError(f"A search has at most {MOST_SEARCHED} characters. Use fewer words.")
         under_way = {
-            id: {"id": id, "title": live.said.question.text[:_TITLE], "started_at": live.started_at, "live": True}
+            id: {"id": id, "title": live.question.text[:_TITLE], "started_at": live.started_at, "live": True}
             for id, live in reversed(self._live.items())
             if not (live.has_ended or words)
         }
@@ -127,17 +141,25 @@ async def read_body(request: web.Request, kind: type[Body]) -> Body:
         raise InputError(f"The request cannot be read: {error}.") from None
 
 
-def _stored(history: History, id: str) -> bytes:
+def _stored(id: str, history: History) -> tuple[Run, Result]:
     try:
         run = history.run(id)
     except InputError:
         raise Refusal(404, "This discussion is not here. It may be in another store.") from None
     try:
-        result = history.result(run.id)
+        return run, history.result(run.id)
     except InputError:
         why = "It ended before one, or is under way in another process."
         raise Refusal(404, f"“{run.title[:_TITLE]}” has no verdict. {why}") from None
-    view = view_of(result, [member["name"] for member in run.setup.get("members", ())])
+
+
+def _members(run: Run) -> list[str]:
+    return [member["name"] for member in run.setup.get("members", ())]
+
+
+def _replay(id: str, history: History) -> bytes:
+    run, result = _stored(id, history)
+    view = view_of(result, _members(run))
     asked = line("asked", live=False, method=run.setup.get("method"), **describe(result.question))
     return asked + line("end", view=view, verdict=summary(result.verdict))
 

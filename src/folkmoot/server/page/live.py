@@ -13,6 +13,7 @@ from folkmoot.report.transcript import LiveTranscript
 from folkmoot.server.page.threads import Lineage, Said
 from folkmoot.server.responses import Refusal, summary
 from folkmoot.server.service import BusyError
+from folkmoot.store import Result
 
 GRACE_SECONDS = 5.0  # long enough for a reload
 _PULSE_SECONDS = 10.0  # proxies drop a silent connection, and only a write finds a dead one
@@ -43,9 +44,10 @@ class Live:
         discuss: Discuss,
     ) -> None:
         self.id = ""  # the one that its verdict will have in the store; known before any member is asked
-        self.said, self.started_at = Said(question), time.time()
+        self.question, self.members, self.started_at = question, members, time.time()
         self.transcript = LiveTranscript(question, members)
         self.refusal: Refusal | None = None  # set if it failed before any member was asked
+        self.result: Result | None = None
         self.has_begun = asyncio.Event()
         self._asked, self._follows = asked, follows
         self._ending = b""
@@ -61,6 +63,10 @@ class Live:
     @property
     def has_ended(self) -> bool:
         return bool(self._ending)
+
+    @property
+    def said(self) -> Said:
+        return Said(self.question, self.result.verdict.reply if self.result else "")
 
     @property
     def lineage(self) -> Lineage:
@@ -121,7 +127,7 @@ class Live:
             self._ending = line("end", view=self.transcript.stopped(self._why_stopped))
         elif (error := task.exception()) is None:
             verdict = task.result()
-            self.said = Said(self.said.question, verdict.reply)
+            self.result = Result(self.question, verdict)
             self._ending = line("end", view=self.transcript.ended(verdict), verdict=summary(verdict))
         else:
             refusal = Refusal.of(error)

@@ -1,6 +1,6 @@
 // One question of a conversation: what was asked, and its discussion as it streams in.
 
-import { Refusal, events, post } from "./api.js";
+import { Refusal, addressOf, events, post } from "./api.js";
 import { LONG_QUESTION, drawEarlier, drawQuestion } from "./asked.js";
 import { announce, h, problem } from "./dom.js";
 import { waysToAskAgain } from "./form.js";
@@ -160,8 +160,11 @@ export class Turn extends EventTarget {
     const copy = h("button.quiet", { onclick: () => copyReply(reply, copy) }, "Copy the reply");
     const reconnect = h("button.quiet", { onclick: () => this.listen() }, "Reconnect");
     this.showWaysToAskAgain();
-    const actions = h("div.actions", {}, reply && navigator.clipboard && copy, this.isLost && reconnect, this.#again);
-    this.#foot.replaceChildren(message ? problem(message) : "", actions);
+    const save = ([ending, name]) =>
+      h("a.quiet", { href: addressOf(`discussions/${this.id}/export.${ending}`), download: "" }, `Save as ${name}`);
+    const exports = this.#hasVerdict ? Object.entries({ md: "Markdown", html: "HTML" }).map(save) : [];
+    const actions = [reply && navigator.clipboard && copy, this.isLost && reconnect, this.#again, ...exports];
+    this.#foot.replaceChildren(message ? problem(message) : "", h("div.actions", {}, actions));
   }
 
   #pointToVerdict() {

@@ -1,0 +1,1 @@
+Folkmoot.renderVerdict(document.getElementById("talk"), JSON.parse(document.getElementById("view").textContent));
