@@ -19,3 +19,6 @@ class Event(Struct, frozen=True):
     reply: Reply  # complete only in a `reply` event
     text: str = ""  # the new piece in a `text` event; in a `waiting` event, why the member is silent
     leave_out: Callable[[], None] | None = None  # in a `waiting` event: decide without this member, from any thread
+    run: str = ""  # the ids of its run and question
+    question: str = ""
+    arm: int = 0  # its place among a grid's arms

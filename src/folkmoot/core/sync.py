@@ -1,36 +1,61 @@
 """Calling async code from plain code, also inside a notebook's running loop."""
 
 import asyncio
-import gc
 import signal
+import sys
 import threading
 import time
-from collections.abc import Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
 from types import FrameType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Result = TypeVar("Result")
 
-_YOUNG_OBJECTS = 20_000
 _ECHO_SECONDS = 1.0  # a wrapper such as `uv run` passes on the Ctrl-C that the terminal has sent us too
 
 
-def wait_for(coroutine: Coroutine[Any, Any, Result]) -> Result:
-    with _collecting_seldom():
-        return _on_a_thread(coroutine) if _loop_is_running() else _run(coroutine)
+def wait_for(coroutine: Coroutine[object, object, Result], loop: asyncio.AbstractEventLoop | None = None) -> Result:
+    """Like `asyncio.run`, whose first Ctrl-C is lost on a prompt or a lock, and whose second can wreck the loop.
 
-
-def _run(coroutine: Coroutine[Any, Any, Result]) -> Result:
-    """Like `asyncio.run`, whose first Ctrl-C is lost on a prompt or a lock, and whose second can wreck the loop."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        return asyncio.run(coroutine)
-    runner = asyncio.Runner()
-    loop = runner.get_loop()
+    A `loop` that is given stays open. It runs on the caller's thread, unless another is running there.
+    """
+    if loop is None:
+        loop = asyncio.new_event_loop()
+        try:
+            return wait_for(coroutine, loop)
+        finally:
+            close_loop(loop)
     task = loop.create_task(coroutine)
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and not _loop_is_running() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        return _run_interruptibly(loop, task)
+    # Interrupting a notebook's cell must stop the spending.
+    _beside_running_loop(lambda: _finish(loop, task), lambda: loop.call_soon_threadsafe(task.cancel))
+    return task.result()
+
+
+def close_loop(loop: asyncio.AbstractEventLoop) -> None:
+    """Close a loop that is not running, and let its async generators tidy up first."""
+    try:
+        _beside_running_loop(lambda: _finish(loop, loop.create_task(loop.shutdown_asyncgens())), lambda: None)
+    finally:
+        loop.close()
+
+
+def _finish(loop: asyncio.AbstractEventLoop, task: "asyncio.Task[Result]") -> None:
+    """Run the loop until the task has ended, and then until those that it left behind are cancelled."""
+    try:
+        loop.run_until_complete(asyncio.wait([task]))
+    finally:
+        if left := asyncio.all_tasks(loop):
+            for each in left:
+                each.cancel()
+            loop.run_until_complete(asyncio.gather(*left, return_exceptions=True))
+
+
+def _run_interruptibly(loop: asyncio.AbstractEventLoop, task: "asyncio.Task[Result]") -> Result:
     interrupted_at: float | None = None
+    usual_hook = sys.unraisablehook
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         nonlocal interrupted_at
@@ -39,51 +64,47 @@ def _run(coroutine: Coroutine[Any, Any, Result]) -> Result:
                 raise KeyboardInterrupt
             return
         interrupted_at = time.monotonic()
+        loop.call_soon_threadsafe(task.cancel)
         if asyncio.current_task(loop) is task:  # it may be blocked, where no cancellation would reach it
             raise KeyboardInterrupt
-        if not task.done():
-            loop.call_soon_threadsafe(task.cancel)
+
+    def unraisable(report: "sys.UnraisableHookArgs") -> None:
+        """An interrupt that lands in a finalizer cannot be raised there. The task has been cancelled anyway."""
+        if report.exc_type is not KeyboardInterrupt:
+            usual_hook(report)
 
     try:
-        with runner:
-            signal.signal(signal.SIGINT, interrupt)
-            result = loop.run_until_complete(task)
-    except asyncio.CancelledError:
-        if interrupted_at is None:
-            raise
-        raise KeyboardInterrupt from None
+        sys.unraisablehook = unraisable
+        signal.signal(signal.SIGINT, interrupt)
+        _finish(loop, task)
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.unraisablehook = usual_hook
+        if task.done() and not task.cancelled():
+            task.exception()  # or the loop would log it as never retrieved
     if interrupted_at is not None:
         raise KeyboardInterrupt
-    return result
+    return task.result()
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Calls in flight hold many objects that die soon anyway. Scanning them for cycles took a tenth of the CPU."""
-    usual, *_ = gc.get_threshold()
-    if not 0 < usual < _YOUNG_OBJECTS:
-        yield
-        return
-    gc.set_threshold(_YOUNG_OBJECTS)
+def _beside_running_loop(work: Callable[[], None], on_interrupt: Callable[[], object]) -> None:
+    if not _loop_is_running():
+        return work()
+    done = threading.Event()
+
+    def run() -> None:
+        try:
+            work()
+        finally:
+            done.set()
+
+    threading.Thread(target=run, name="folkmoot").start()
     try:
-        yield
-    finally:
-        gc.set_threshold(usual)
-
-
-def _on_a_thread(coroutine: Coroutine[Any, Any, Result]) -> Result:
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(coroutine)
-    try:
-        with ThreadPoolExecutor(1, "folkmoot") as thread:
-            try:
-                return thread.submit(loop.run_until_complete, task).result()
-            finally:
-                loop.call_soon_threadsafe(task.cancel)  # interrupting the cell must stop the spending
-    finally:
-        loop.close()
+        done.wait()
+    except BaseException:
+        on_interrupt()
+        done.wait()
+        raise
 
 
 def _loop_is_running() -> bool:

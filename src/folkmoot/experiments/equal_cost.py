@@ -12,7 +12,7 @@ from folkmoot.engine import OPENING, Seat, take_seats
 from folkmoot.experiments.entries import Lane
 from folkmoot.experiments.records import Arm
 from folkmoot.methods import find_method
-from folkmoot.panel.members import MOST_MEMBERS
+from folkmoot.runs.members import MOST_MEMBERS
 from folkmoot.runs.scoring import is_finished, is_right
 from folkmoot.stats.pairing import Scoreboard, comparable
 from folkmoot.store import Result

@@ -13,9 +13,9 @@ from folkmoot.experiments.product import Cell, Lineup, MethodLike, cross, expand
 from folkmoot.methods import find_method
 from folkmoot.metrics import find_metrics
 from folkmoot.panel import Panel
-from folkmoot.panel.members import MemberLike, as_members
 from folkmoot.panel.panel import default_panel
 from folkmoot.runs.consent import Confirm
+from folkmoot.runs.members import MemberLike, as_members
 
 PanelLike: TypeAlias = Sequence[MemberLike] | Panel | str | Path
 

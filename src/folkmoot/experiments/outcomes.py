@@ -16,8 +16,8 @@ from folkmoot.experiments.mallm.logs import read_logs
 from folkmoot.experiments.records import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import Metric, Scores, find_metrics, score
 from folkmoot.panel import Panel
-from folkmoot.panel.members import MemberLike
 from folkmoot.runs.consent import Confirm
+from folkmoot.runs.members import MemberLike
 from folkmoot.store import History, Result, Run
 
 __all__ = ["ACCURACY", "Arm", "Outcomes", "Record", "load_outcomes", "rescore"]

@@ -14,7 +14,7 @@ from folkmoot.metrics.case import NOTHING, Case, Computed, Metric, Scores
 from folkmoot.metrics.ifeval import ifeval
 from folkmoot.metrics.judged import RUBRICS, Rubric, by_rubric, factual_precision
 from folkmoot.panel import Panel
-from folkmoot.panel.members import MemberLike
+from folkmoot.runs.members import MemberLike
 from folkmoot.store import Result
 
 COMPUTED = {

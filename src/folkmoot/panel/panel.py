@@ -20,10 +20,10 @@ from folkmoot.models import open_models
 from folkmoot.models.local import DEFAULT_MODEL
 from folkmoot.panel import saved
 from folkmoot.panel.jobs import checked_job, forecast_job, name_run
-from folkmoot.panel.members import MemberLike, as_members, seat
 from folkmoot.panel.questions import AskOptions, make_question
 from folkmoot.panel.running import Running
 from folkmoot.runs.consent import Confirm, check_budget
+from folkmoot.runs.members import MemberLike, as_members, seat
 from folkmoot.runs.summary import Summary
 from folkmoot.runs.swap import mirror_of
 from folkmoot.store import Result, default_store

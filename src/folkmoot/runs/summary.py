@@ -39,11 +39,11 @@ class Summary:
     run: str
     form: Form
     questions: int
-    members: list[str] = field(default_factory=list)  # the panel's seats, by name
+    members: list[str] = field(default_factory=list)  # the panel's seats, by name; only one panel's run has scores
     seconds: float = 0.0
     statuses: Counter[str] = field(default_factory=Counter)
-    usage: Usage = field(default_factory=Usage)
-    paid: Usage | None = None  # at the end: the calls really made, as against those read from the store
+    usage: Usage = field(default_factory=Usage)  # what the verdicts took, each as if alone
+    paid: Usage | None = None  # the calls really made, as against those read from the store
     accuracy: Share = field(default_factory=Share)  # one that was declined, or could not be read, is not right
     field_accuracy: dict[str, Share] = field(default_factory=_shares)
     # By field ("" for a plain answer) and, where any number of labels may apply, by label ("" otherwise).
@@ -102,7 +102,7 @@ class Summary:
         self.statuses[verdict.status] += 1
         self.usage.add(verdict)
         self.add_remarks(verdict)
-        if not is_finished(verdict):
+        if not (self.members and is_finished(verdict)):
             return
         if is_hard_pick(verdict):
             if item.reference is not None:

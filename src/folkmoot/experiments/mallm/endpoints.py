@@ -13,7 +13,7 @@ from folkmoot.models import open_models
 from folkmoot.models.keys import read_key
 from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.providers import ANY_SERVER, PROVIDERS
-from folkmoot.panel.members import MOST_MEMBERS
+from folkmoot.runs.members import MOST_MEMBERS
 
 Adjust = Callable[[list[Member]], list[Member]]
 

@@ -1,0 +1,258 @@
+"""The one runner: arms answer questions under one run, store and budget."""
+
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+from msgspec import structs
+
+from folkmoot.core import Event, Item, Question, Usage, Verdict
+from folkmoot.engine import Forecast, Method, Seat, digest, forecast
+from folkmoot.engine.caller import Caller, LiveCaller
+from folkmoot.engine.job import Job as EngineJob
+from folkmoot.runs.consent import Confirm, agree_limit, check_context, still_to_do
+from folkmoot.runs.ordering import in_order
+from folkmoot.runs.rows import score
+from folkmoot.runs.runtime import Runtime
+from folkmoot.runs.scoring import compare_members
+from folkmoot.runs.summary import Summary
+from folkmoot.runs.swap import join_orders
+from folkmoot.store import FreshStore, Result, Run, Store
+
+OnEvent: TypeAlias = Callable[[Event], None]
+OnResult: TypeAlias = Callable[[Item, Result], None]
+OnProgress: TypeAlias = Callable[[Summary], None]
+
+# Arms spend much of their time waiting for calls that they share, so more are under way than one panel would have.
+_ARMS_ABREAST = 4
+
+
+@dataclass(frozen=True, eq=False)
+class SeatedArm:
+    """A panel as it is about to run."""
+
+    seats: Sequence[Seat]
+    method: Method
+    quorum: int | None = None
+    seed: int | None = 0  # with None, `ask` draws one
+    index: int = 0  # its place among a grid's arms
+
+    @property
+    def parallel(self) -> int:
+        """How many questions are worth having under way at once."""
+        return min(seat.model.parallel for seat in self.seats)
+
+    def setup(self) -> dict[str, object]:
+        """Return all about the arm that decides its verdicts. Run ids rest on it, those of earlier releases too."""
+        members = [
+            {"name": s.name, "model": s.identity, "persona": s.persona, "params": s.params, "max_tokens": s.max_tokens}
+            for s in self.seats
+        ]
+        method = {"method": self.method.name, "options": self.method.settings(), "sources": self.method.sources()}
+        return {"members": members, **method, "seed": self.seed, "quorum": self.quorum}
+
+
+Plan: TypeAlias = Sequence[tuple[SeatedArm, Callable[[], Iterable[Question]]]]
+"""What each arm is going to be asked."""
+
+
+class _Turn(NamedTuple):
+    arm: SeatedArm
+    item: Item
+    repeat: int
+    priority: int
+
+
+def name_run(kind: str, title: str, content: object, count: int, setup: dict[str, object]) -> Run:
+    """The same content under the same setup is the same run, which is what lets it resume."""
+    return Run(digest(kind, content, setup).hex()[:12], kind, title, setup, count)
+
+
+class Job:
+    """One start of a run. `open_job` makes it."""
+
+    def __init__(self, store: Store, caller: LiveCaller, listeners: Sequence[OnEvent], deadline: float | None) -> None:
+        self.id, self.store, self.caller = store.run.id, store, caller
+        self._listeners, self._deadline = listeners, deadline
+        self._began, self._position = time.perf_counter(), 0
+
+    @property
+    def paid(self) -> Usage:
+        """The calls really made, as against those read from the store."""
+        return self.store.paid
+
+    def discuss(
+        self,
+        arm: SeatedArm,
+        question: Question,
+        *,
+        repeat: int = 0,
+        priority: int = 0,
+        wait_for_all: bool = True,
+        caller: Caller | None = None,
+    ) -> Awaitable[Verdict]:
+        """Put a question to any arm, with its own seed and quorum. The calls are kept, but not the verdict."""
+
+        def tell(event: Event) -> None:
+            event = structs.replace(event, run=self.id, question=question.id, arm=arm.index)
+            for listener in self._listeners:
+                listener(event)
+
+        return EngineJob(caller or self.caller, arm.seed or 0, arm.quorum, self._deadline).discuss(
+            arm.seats,
+            arm.method,
+            question,
+            repeat=repeat,
+            priority=priority,
+            on_event=tell if self._listeners else None,
+            in_haste=not wait_for_all,
+        )
+
+    async def keep(self, position: int, result: Result) -> None:
+        await self.store.keep(position, result)
+
+    async def run(
+        self,
+        arms: Sequence[SeatedArm],
+        items: Iterable[Item],
+        on_result: OnResult,
+        *,
+        summary: Summary | None = None,
+        on_progress: OnProgress | None = None,
+        repeats: int = 1,
+        swapped: Callable[[Item], Question] | None = None,
+        amend: Callable[[int, Item, Verdict, bool | None], None] | None = None,
+    ) -> None:
+        """Take all arms through one question before the next, so that they stand level wherever the job stops.
+
+        Each result is scored, kept after those of the last call, and counted; `on_result` hears them in order.
+        swapped: gives a question's other order, which is asked too. amend: may add to a verdict before it is kept.
+        """
+        first = self._position
+
+        def report() -> None:
+            if summary:
+                summary.seconds, summary.paid = time.perf_counter() - self._began, self.paid
+                if on_progress:
+                    on_progress(summary)
+
+        async def answer(number: int, turn: _Turn) -> tuple[Item, Result]:
+            arm, item, repeat, priority = turn
+            position = first + number
+            verdict = await self.discuss(arm, item.question, repeat=repeat, priority=priority)
+            if swapped:
+                other = await self.discuss(arm, swapped(item), repeat=repeat, priority=priority)
+                verdict = join_orders(item.question, verdict, other)
+            if self.store.run.kind == "experiment":  # `folkmoot show` finds a verdict by this
+                verdict.id = f"{item.question.id}/arm{arm.index + 1}/{repeat + 1}"
+            compared, correct = await compare_members(item, verdict), score(item, verdict)
+            if amend:
+                amend(position, item, verdict, correct)
+            result = Result(item.question, verdict, item.reference, correct, arm.index, repeat, {}, item.gold, compared)
+            await self.store.keep(position, result)
+            self._position += 1
+            if summary:
+                summary.add(item, verdict, correct)
+            report()
+            return item, result
+
+        report()
+        at_once = min(arm.parallel for arm in arms) * min(len(arms), _ARMS_ABREAST)
+        await in_order(_turns(arms, items, repeats), answer, lambda answered: on_result(*answered), at_once, _size)
+
+
+@asynccontextmanager
+async def open_job(
+    runtime: Runtime,
+    run: Run,
+    plan: Plan,
+    *,
+    budget: float | None = None,
+    confirm: Confirm | None = None,
+    foresee: Callable[[], Awaitable[Forecast]] | None = None,
+    on_event: OnEvent | None = None,
+    deadline: float | None = None,
+    fresh: bool = False,
+    keep: bool = True,
+) -> AsyncIterator[Job]:
+    """Refuse what cannot work, agree on a limit to the spending, and start the run.
+
+    foresee: the whole job's forecast, where a rehearsal of the plan is not it.
+    deadline: seconds for each question. fresh: its seed was just drawn. keep: if false, no text is stored.
+    """
+
+    async def foresee_rest() -> Forecast:
+        return still_to_do(await (foresee() if foresee else rehearse(plan)), runtime.store, run)
+
+    session = await runtime.session()
+    with session.connections.in_use():
+        readers: dict[Callable[[], Iterable[Question]], list[Seat]] = {}
+        for arm, questions in plan:
+            readers.setdefault(questions, []).extend(arm.seats)
+        for questions, seats in readers.items():
+            await check_context(seats, questions())
+        distinct = {(seat.settings, seat.sample): seat for arm, _ in plan for seat in arm.seats}
+        limit = await agree_limit(list(distinct.values()), budget, foresee_rest, confirm)
+        async with runtime.open_store() as disk, (FreshStore if fresh else Store)(disk, run) as store:
+            caller = LiveCaller(store, limit, session.outages, runtime.daily_budget)
+            yield Job(store, caller, [*runtime.listeners, *filter(None, [on_event])], deadline)
+        caller.warn_of_waste()
+
+
+async def rehearse(plan: Plan) -> Forecast:
+    total = Forecast()
+    for arm, questions in plan:
+        total.add(await forecast(arm.seats, arm.method, questions()))
+    return total
+
+
+async def ask(
+    runtime: Runtime,
+    arm: SeatedArm,
+    question: Question,
+    *,
+    budget: float | None = None,
+    confirm: Confirm | None = None,
+    foresee: Callable[[], Awaitable[Forecast]] | None = None,
+    kind: str = "ask",
+    deadline: float | None = None,
+    keep: bool = True,
+    wait_for_all: bool = True,
+    on_event: OnEvent | None = None,
+    on_named: Callable[[str], None] | None = None,
+) -> Verdict:
+    """Run one arm on one question. `on_named` hears, at the start, the id that the verdict will be kept under."""
+    if fresh := arm.seed is None:
+        arm = replace(arm, seed=secrets.randbits(48))
+    run = name_run(kind, question.text[:200], question, 1, arm.setup())
+    if on_named:
+        on_named(run.id)
+    async with open_job(
+        runtime,
+        run,
+        [(arm, lambda: [question])],
+        budget=budget,
+        confirm=confirm,
+        foresee=foresee,
+        on_event=on_event,
+        deadline=deadline,
+        fresh=fresh,
+        keep=keep,
+    ) as job:
+        named = structs.replace(question, id=question.id or run.id)
+        verdict = await job.discuss(arm, named, wait_for_all=wait_for_all or not job.caller.may_leave_behind)
+        await job.keep(0, Result(question, verdict))
+    return verdict
+
+
+def _turns(arms: Sequence[SeatedArm], items: Iterable[Item], repeats: int) -> Iterator[_Turn]:
+    for priority, item in enumerate(items):
+        yield from (_Turn(arm, item, repeat, priority) for repeat in range(repeats) for arm in arms)
+
+
+def _size(turn: _Turn) -> int:
+    """Each seat's request holds the question."""
+    return (len(turn.item.question.context) + len(turn.item.question.text)) * len(turn.arm.seats)
