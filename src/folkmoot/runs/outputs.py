@@ -13,7 +13,9 @@ def check_outputs(outputs: Iterable[str | Path | None], kept: Iterable[str | Pat
         if not output or output == "-":
             continue
         if (identity := _identity(output)) in inputs:
-            raise InputError(f"{output} is an input file or the store, which is never overwritten. Name another output.")
+            raise InputError(
+                f"{output} is an input file or the store, which is never overwritten. Name another output."
+            )
         if identity in written:
             raise InputError(f"Two outputs name the same file, {output}. Give each its own.")
         written.add(identity)
