@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 import folkmoot as fm
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import prompt_text
 from folkmoot.testing import Scripted
 
 LETTERS = "ABCDEFGHIJ"

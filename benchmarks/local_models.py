@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from folkmoot.answers import ending, how_to_end, read_answer, same_answer
-from folkmoot.core import Question, Request
+from folkmoot.core import Question, Request, user
 from folkmoot.models.local import LocalModel
 
 # An answer is right if it holds the word.
@@ -46,7 +46,7 @@ async def measure(model, title, cases, show):
     right = unread = tokens = 0
     for seed, (question, judge) in enumerate(cases):
         steps = "Work it out step by step. " if question.answer_type == "number" else ""
-        messages = [{"role": "user", "content": f"{question.text}\n\n{steps}{how_to_end(question)}"}]
+        messages = [user(f"{question.text}\n\n{steps}{how_to_end(question)}")]
         request = Request(messages=messages, max_tokens=model.max_tokens, ending=ending(question), seed=seed)
         reply = await model.complete(request)
         answer = read_answer(question, reply.text)

@@ -15,8 +15,7 @@ from aiohttp import web
 from command import folkmoot, members, read_rows, start, sums
 from msgspec import json
 
-from folkmoot.core import Completion
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import Completion, prompt_text
 from folkmoot.store import Result
 from folkmoot.testing import StandIn
 from folkmoot.testing.answers import answer

@@ -19,7 +19,7 @@ from command import folkmoot, members, read_rows
 from server.conftest import running
 
 import folkmoot as fm
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import prompt_text
 from folkmoot.server import Service
 from folkmoot.testing import StandIn
 from folkmoot.testing.completions import completion

@@ -10,7 +10,7 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import prompt_text
 from folkmoot.testing.answers import answer, count_tokens
 
 PANELS = ("agree", "differ at first", "never agree")

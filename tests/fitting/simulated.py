@@ -5,7 +5,7 @@ import random
 import re
 
 import folkmoot as fm
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import prompt_text
 from folkmoot.testing import Scripted
 
 

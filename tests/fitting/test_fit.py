@@ -5,8 +5,8 @@ from fitting.simulated import case_of, cases, knows, mean, member, panel, team
 from msgspec.structs import replace
 
 import folkmoot as fm
+from folkmoot.core import prompt_text
 from folkmoot.fitting.policy import Step
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.testing import Scripted
 
 NEW = cases(5000, 500)

@@ -24,7 +24,7 @@ from folkmoot.datasets import load, make_form
 from folkmoot.experiments.grid import Grid
 from folkmoot.experiments.mallm.batch import Batch
 from folkmoot.experiments.mallm.logs import read_logs
-from folkmoot.models import connections
+from folkmoot.models import Connections
 from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.server.chat_request import question_of, read_request
 from folkmoot.testing import Scripted, StandIn
@@ -244,7 +244,7 @@ def model_replies(folder):
     served = []
 
     async def call():
-        async with connections():
+        async with Connections():
             model = OpenAIChatModel("m", server.url, "sk-secret", price=fm.Price(1, 2))
             return await model.complete(Request(messages=[HELLO], max_tokens=9, logprobs=True), lambda text: None)
 

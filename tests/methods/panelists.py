@@ -7,8 +7,8 @@ from itertools import count
 import msgspec
 
 import folkmoot as fm
+from folkmoot.core import prompt_text
 from folkmoot.experiments.mallm.talk.record import Record
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.parts.traits import TRAITS
 from folkmoot.testing import Scripted
 

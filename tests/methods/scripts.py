@@ -4,7 +4,7 @@ import re
 from itertools import count
 
 import folkmoot as fm
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import prompt_text
 from folkmoot.testing import Scripted
 
 SIGNALS = {"Needs changes:": "Needs changes: yes", "Next:": "Next: 1", "Vote:": "Vote: 1"}

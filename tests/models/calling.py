@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from folkmoot.core import Member, ModelError, Request
-from folkmoot.models import connections, open_models
+from folkmoot.core import Member, ModelError, Request, user
+from folkmoot.models import Connections, open_models
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -16,12 +16,12 @@ def opened(spec, concurrency=None, **settings):
 
 
 def request(text="What is 2 + 3?", **fields):
-    return Request(**{"messages": [{"role": "user", "content": text}], "max_tokens": 8192, **fields})
+    return Request(**{"messages": [user(text)], "max_tokens": 8192, **fields})
 
 
 def run(make):
     async def connected():
-        async with connections():
+        async with Connections():
             return await make()
 
     return asyncio.run(connected())

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from folkmoot.core import Ending, ModelError, Request
+from folkmoot.core import Ending, ModelError, Request, user
 from folkmoot.models.local import LocalModel
 from folkmoot.models.local.host import host_for
 from folkmoot.models.local.weights import fetch, locate
@@ -29,7 +29,7 @@ NUMBER = Ending("Final answer", "[0-9]{1,6}")
 
 
 def request(text, max_tokens=16, **fields):
-    return Request(messages=[{"role": "user", "content": text}], max_tokens=max_tokens, **fields)
+    return Request(messages=[user(text)], max_tokens=max_tokens, **fields)
 
 
 def ask(text, on_text=None, **fields):
@@ -185,13 +185,13 @@ def test_a_dead_engine_is_named_and_replaced():
 
 USER = f"""
 import asyncio, pathlib
-from folkmoot.core import Request
+from folkmoot.core import Request, user
 from folkmoot.models.local import LocalModel
 
 def tell(text):
     print(*(file.read_text() for file in pathlib.Path("/proc/self/task").glob("*/children")), flush=True)
 
-request = Request(messages=[dict(role="user", content="Count.")], max_tokens=4000, params=dict(ignore_eos=True))
+request = Request(messages=[user("Count.")], max_tokens=4000, params=dict(ignore_eos=True))
 try:
     asyncio.run(LocalModel({SOURCE!r}).complete(request, tell))
 except KeyboardInterrupt:

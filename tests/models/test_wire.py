@@ -9,11 +9,12 @@ import pytest
 from aiohttp import web
 from models.calling import call, error, failure, opened, request, run, whole
 from models.simulating import on_skipping_clock
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot.core import ModelError, Price
-from folkmoot.models import PROVIDERS, OpenAIChatModel, Provider, connections
+from folkmoot.models import PROVIDERS, Connections, OpenAIChatModel, Provider
 from folkmoot.models.gate import Gate
 from folkmoot.models.openai_chat import model as wire
 from folkmoot.models.openai_chat import response as replies
@@ -70,7 +71,7 @@ def test_streamed_and_whole_replies_are_equal(server):
     completion = call(model, logprobs=True)
     assert replace(call(model, on_text=pieces.append, logprobs=True), seconds=completion.seconds) == completion
     assert pieces == [token.text for token in completion.tokens] == ["Two", " wörds"]
-    assert completion.tool_calls == (TOOL_CALL,)
+    assert to_builtins(completion.tool_calls) == (TOOL_CALL,)
     assert completion.tokens[0].top["Two"] == completion.tokens[0].logprob
 
 
@@ -86,7 +87,7 @@ def test_a_stream_with_comments_thinking_and_a_split_tool_call(server):
     )
     pieces = []
     completion = call(opened(server.spec("a")), on_text=pieces.append)
-    assert (pieces, completion.tool_calls, completion.output_tokens) == (["Yes"], (TOOL_CALL,), 2)
+    assert (pieces, to_builtins(completion.tool_calls), completion.output_tokens) == (["Yes"], (TOOL_CALL,), 2)
 
 
 @pytest.mark.parametrize(
@@ -270,7 +271,7 @@ def test_cancelled_calls_give_their_places_back(server):
         await asyncio.sleep(0.05)
         for task in slow:
             task.cancel()
-        async with connections():
+        async with Connections():
             pass
         return await asyncio.wait_for(model.complete(request()), 10)
 

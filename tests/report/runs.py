@@ -5,10 +5,9 @@ import re
 from msgspec.structs import replace
 
 from folkmoot import Panel
-from folkmoot.core import ModelError
+from folkmoot.core import ModelError, prompt_text
 from folkmoot.experiments.grid import Grid
 from folkmoot.experiments.outcomes import load_outcomes
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.report import analyse, write_report
 from folkmoot.report.tables import tables
 from folkmoot.testing import Scripted

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 from report.runs import grid, judge, judged, member, questions, ran, table
 
 from folkmoot.cli.summaries import describe_summary
-from folkmoot.core import ModelError
+from folkmoot.core import ModelError, prompt_text
 from folkmoot.engine import method
 from folkmoot.methods import find_method
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.report import analyse, as_text, html_report, write_report
 from folkmoot.report.charts import charts
 from folkmoot.stats.pairing import Share, comparable

@@ -5,8 +5,7 @@ import threading
 
 import pytest
 
-from folkmoot.core import Completion, Model
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import Completion, Model, prompt_text
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=15_000)

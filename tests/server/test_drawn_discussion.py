@@ -10,8 +10,8 @@ from browser import PHONE, chromium, page  # noqa: F401
 from command import folkmoot
 
 import folkmoot as fm
+from folkmoot.core import prompt_text
 from folkmoot.engine import watch
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.testing import Scripted
 
 expect = pytest.importorskip("playwright.sync_api").expect

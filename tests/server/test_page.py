@@ -13,8 +13,8 @@ from server.pages import ask, ended, expect, may_finish, speakers  # noqa: F401
 from server.waiting import until
 
 import folkmoot as fm
+from folkmoot.core import prompt_text
 from folkmoot.models.local import DEFAULT_MODEL
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.server.page import live
 from folkmoot.testing import Scripted
 

@@ -8,8 +8,8 @@ from browser import PHONE, chromium, page  # noqa: F401
 from server.pages import ask, attach, ended, expect, settings
 
 import folkmoot as fm
+from folkmoot.core import prompt_text
 from folkmoot.engine import watch
-from folkmoot.models.openai_chat.request import prompt_text
 
 
 def prompt(standin):

@@ -15,7 +15,7 @@ from server.pages import ask, attach, ended, expect, may_finish, speakers  # noq
 from server.waiting import until
 
 import folkmoot as fm
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import prompt_text
 
 NO_ANSWER = "(This question got no answer.)"
 

@@ -120,10 +120,10 @@ def json_number(digits: str) -> float:
 def _request(form: Form) -> _Request:
     if not isinstance(form, Question):
         return _Request()
-    system = (turn["content"] for turn in form.turns if turn["role"] in ("system", "developer"))
+    system = (turn.text for turn in form.turns if turn.role == "system")
     chat = form.chat
     schemas = encode((chat.response_format, chat.tools)) if chat and (chat.response_format or chat.tools) else b""
-    return _Request((form.text, form.instruction, *(text for text in system if isinstance(text, str))), schemas)
+    return _Request((form.text, form.instruction, *system), schemas)
 
 
 @lru_cache(maxsize=256)  # a discussion compares the same few answers in every round and tally

@@ -3,13 +3,13 @@
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 from folkmoot.answers.parts import json_number
 from folkmoot.answers.patterns import pattern
-from folkmoot.core import Chat, InputError
+from folkmoot.core import Chat, InputError, ToolCall
 from folkmoot.core.text import strip_thinking
 
 _MOST_SECONDS = 0.25  # of CPU, to check one reply
@@ -27,7 +27,7 @@ def read_json(chat: Chat, reply: str) -> str | None:
     return _canonical(json_text(reply), schema_of(chat))
 
 
-def read_calls(chat: Chat, calls: Sequence[Mapping[str, Any]]) -> str | None:
+def read_calls(chat: Chat, calls: Sequence[ToolCall]) -> str | None:
     """Return `name(arguments)` for each call, or None if the request does not allow these calls."""
     functions = {tool["function"]["name"]: tool["function"] for tool in chat.tools}
     forced = chat.tool_choice["function"]["name"] if isinstance(chat.tool_choice, dict) else None
@@ -35,11 +35,11 @@ def read_calls(chat: Chat, calls: Sequence[Mapping[str, Any]]) -> str | None:
         return None
     written = []
     for call in calls:
-        name = call["function"]["name"]
+        name = call.function.name
         if name not in functions or forced not in (None, name):
             return None
         schema = functions[name].get("parameters") if functions[name].get("strict") else None
-        if (arguments := _canonical(call["function"]["arguments"].strip() or "{}", schema)) is None:
+        if (arguments := _canonical(call.function.arguments.strip() or "{}", schema)) is None:
             return None
         written.append(f"{name}({arguments})")
     return "\n".join(sorted(written))

@@ -2,8 +2,9 @@
 
 from folkmoot.core.errors import Fault, FolkmootError, InputError, ModelError, StorageError, unknown
 from folkmoot.core.events import Event
+from folkmoot.core.messages import Document, Image, Message, ToolCall, ToolResult, assistant, prompt_text, system, user
 from folkmoot.core.model import DEFAULT_MAX_TOKENS, Completion, Ending, Member, Model, Price, Request, Token
-from folkmoot.core.question import Answer, AnswerType, Chat, Field, Form, Gold, Item, Message, Question
+from folkmoot.core.question import Answer, AnswerType, Chat, Field, Form, Gold, Item, Question
 from folkmoot.core.verdict import Change, Dissent, FieldVerdict, Reply, Status, Usage, Verdict
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Chat",
     "Completion",
     "Dissent",
+    "Document",
     "Ending",
     "Event",
     "Fault",
@@ -22,6 +24,7 @@ __all__ = [
     "FolkmootError",
     "Form",
     "Gold",
+    "Image",
     "InputError",
     "Item",
     "Member",
@@ -35,7 +38,13 @@ __all__ = [
     "Status",
     "StorageError",
     "Token",
+    "ToolCall",
+    "ToolResult",
     "Usage",
     "Verdict",
+    "assistant",
+    "prompt_text",
+    "system",
     "unknown",
+    "user",
 ]

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, runtime_checkable
 
-from msgspec import Struct, json
+from msgspec import Struct, convert, json
+from msgspec.structs import force_setattr
 
-from folkmoot.core.question import Message
+from folkmoot.core.messages import Image, Message, ToolCall
 
 # Roomy enough for a reasoning model, whose hidden thinking counts against it.
 DEFAULT_MAX_TOKENS = 8192
@@ -52,10 +53,8 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def most_input_tokens(self) -> int:
         """No token is shorter than a byte."""
         size = len(json.encode((self.messages, self.params))) + _HIDDEN_TOKENS
-        for message in self.messages:
-            if isinstance(parts := message.get("content"), list):
-                size += sum(_IMAGE_TOKENS - len(json.encode(part)) for part in parts if "image_url" in part)
-        return size
+        images = (part for message in self.messages for part in message.attachments if isinstance(part, Image))
+        return size + sum(_IMAGE_TOKENS - len(json.encode(image)) for image in images)
 
 
 class Token(Struct, frozen=True, array_like=True):
@@ -75,9 +74,13 @@ class Completion(Struct, frozen=True, omit_defaults=True):
     cost_usd: float | None = None
     cut_off: bool = False  # it ran into the output cap
     tokens: tuple[Token, ...] = ()  # only when asked for and supported
-    tool_calls: tuple[dict[str, Any], ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
     notes: tuple[str, ...] = ()  # what the verdict should say, such as a dropped request field
     seconds: float | None = None  # how long the model took, past any queue of ours
+
+    def __post_init__(self) -> None:
+        if self.tool_calls:  # a user's own model may pass on the dicts of its chat library
+            force_setattr(self, "tool_calls", convert(self.tool_calls, tuple[ToolCall, ...]))
 
 
 @runtime_checkable

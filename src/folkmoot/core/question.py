@@ -2,15 +2,15 @@
 
 from typing import Any, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import force_setattr
+
+from folkmoot.core.messages import Image, Message, Turns
 
 AnswerType = Literal["choice", "number", "math", "boolean", "text", "labels", "fields"]
 
 Answer: TypeAlias = str | list[str] | dict[str, str | list[str] | None]
 """A string, except for `labels` (the names, in the order of the choices) and `fields` (each field's answer)."""
-
-Message: TypeAlias = dict[str, Any]
-"""A chat message in the OpenAI wire format."""
 
 
 class Form(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -46,10 +46,16 @@ class Question(Form, frozen=True):
     context: str = ""
     instruction: str = ""
     brief: bool = False  # round 0 asks for the answer without reasoning
-    turns: tuple[Message, ...] = ()  # the conversation so far
-    images: tuple[dict[str, Any], ...] = ()  # `image_url` content parts that go with the text
-    tool_turns: tuple[Message, ...] = ()  # the tools called since the text was asked, and their results
+    turns: Turns = ()  # the conversation so far
+    images: tuple[Image, ...] = ()  # that go with the text
+    tool_turns: Turns = ()  # the tools called since the text was asked, and their results
     chat: Chat | None = None
+
+    def __post_init__(self) -> None:
+        if self.turns or self.tool_turns or self.images:  # the store gives plain dicts, and so may a user
+            force_setattr(self, "turns", tuple(map(Message.of, self.turns)))
+            force_setattr(self, "tool_turns", tuple(map(Message.of, self.tool_turns)))
+            force_setattr(self, "images", convert(self.images, tuple[Image, ...]))
 
 
 class Gold(Struct, frozen=True, kw_only=True, omit_defaults=True):

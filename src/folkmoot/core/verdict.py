@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from folkmoot.core.messages import ToolCall
 from folkmoot.core.model import Completion, Token
 from folkmoot.core.question import Answer
 
@@ -58,7 +59,7 @@ class Reply(Usage, kw_only=True, omit_defaults=True):
     error: str | None = None
     cut_off: bool = False  # it ran into the output cap
     tokens: tuple[Token, ...] = ()
-    tool_calls: tuple[dict[str, Any], ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
     seconds: float | None = 0.0  # what its calls took when they were made, past any queue; None if not timed
 
 

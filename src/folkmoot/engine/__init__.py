@@ -1,5 +1,6 @@
 """The one caller to the models, and the two loops that every method is made of."""
 
+from folkmoot.core import assistant, user
 from folkmoot.engine.discussion import OPENING, Discussion, Step, StopRule
 from folkmoot.engine.expect import PROSE, Expect, an_answer
 from folkmoot.engine.forecast import Estimate, Forecast, forecast, size_in_tokens
@@ -8,7 +9,7 @@ from folkmoot.engine.hosting import Hosting
 from folkmoot.engine.job import Job, in_order, open_job
 from folkmoot.engine.method import Method, method
 from folkmoot.engine.plugins import Catalog
-from folkmoot.engine.prompt import assistant, quote, user
+from folkmoot.engine.prompt import quote
 from folkmoot.engine.seat import Seat, take_seats
 from folkmoot.engine.state import digest
 from folkmoot.engine.talk import Talk

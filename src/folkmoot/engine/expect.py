@@ -9,7 +9,7 @@ from typing import Any
 from folkmoot.answers import ending, how_to_end, read_answer, same_answer
 from folkmoot.answers.parts import in_asked_form, parts_of
 from folkmoot.answers.structured import read_calls, read_json, schema_of
-from folkmoot.core import Answer, Chat, Ending, Form, Question
+from folkmoot.core import Answer, Chat, Ending, Form, Question, ToolCall
 
 _TO_THE_USER = "Write your whole reply to the user, who sees nothing else, so mention no other member or draft."
 _SHORT_ANSWER = (
@@ -29,7 +29,7 @@ class Expect:
     ending: Ending | None = None  # the same, for models that can be held to it
     states_answer: bool = False  # what is read is the member's answer to the question
     params: Mapping[str, Any] = field(default_factory=dict)  # request fields that shape the whole reply
-    read_calls: Callable[[Sequence[Mapping[str, Any]]], Any] | None = None  # reads a reply that calls tools
+    read_calls: Callable[[Sequence[ToolCall]], Any] | None = None  # reads a reply that calls tools
     dearest: str = ""  # the reply that leads to most further calls, if a forecast could not guess it
 
 
@@ -72,7 +72,7 @@ def _a_chat_reply(question: Question, chat: Chat) -> Expect:
 
 def idle_tools(question: Question) -> dict[str, Any]:
     """Return the request fields of a ballot or critique. Some providers refuse past calls of undeclared tools."""
-    if question.chat and question.chat.tools and any(t["role"] == "tool" for t in question.turns + question.tool_turns):
+    if question.chat and question.chat.tools and any(t.role == "tool" for t in question.turns + question.tool_turns):
         return {"tools": question.chat.tools, "tool_choice": "none"}
     return {}
 

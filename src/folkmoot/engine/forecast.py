@@ -7,13 +7,23 @@ from typing import Any
 
 from folkmoot.answers import letter, show_answer
 from folkmoot.answers.markers import MARKER
-from folkmoot.core import Completion, FolkmootError, Form, InputError, Model, Price, Question, Token, Verdict
+from folkmoot.core import (
+    Completion,
+    FolkmootError,
+    Form,
+    InputError,
+    Model,
+    Price,
+    Question,
+    Token,
+    Verdict,
+    prompt_text,
+)
 from folkmoot.engine.caller import Call
 from folkmoot.engine.discussion import Discussion
 from folkmoot.engine.job import Job
 from folkmoot.engine.seat import Seat
 from folkmoot.engine.state import REPAIR_TOKENS
-from folkmoot.models.openai_chat.request import prompt_text
 
 LIKELY_AGREEMENT = 0.7
 LIKELY_REPLY_TOKENS = 400
@@ -68,7 +78,7 @@ class Forecast:
 
 def size_in_tokens(question: Question) -> int:
     """Estimate how much of a prompt the question takes."""
-    turns = (prompt_text([turn]) for turn in (*question.turns, *question.tool_turns))
+    turns = (turn.text for turn in (*question.turns, *question.tool_turns))
     texts = (question.text, question.context, question.instruction, *question.choices, *question.descriptions, *turns)
     return len("".join(texts).encode(errors="replace")) // BYTES_PER_TOKEN
 

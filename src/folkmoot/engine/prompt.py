@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from folkmoot.answers import list_choices, show_answer
-from folkmoot.core import Form, Message, Question, Reply
+from folkmoot.core import Form, Message, Question, Reply, assistant, system, user
+from folkmoot.core.messages import alternating
 from folkmoot.engine.framing import headed, looks_like_frame, tagged
-from folkmoot.models.openai_chat.request import alternating, prompt_text
 
 _REASON_FIRST = "Think it through briefly, step by step."
 _NO_REASONING = "Give no reasoning."
 _REPAIR = "Your answer could not be read. Write only the last line of your reply."
 _REPAIR_WHOLE = "Your reply did not have the form that was asked for. Give it again."
 _SHORTEST_QUOTE = 200
-_SYSTEM_ROLES = ("system", "developer")
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,8 @@ class Prompt:
 
     def messages(self) -> list[Message]:
         question = self.question
-        system = [self.persona, *(prompt_text([turn]) for turn in question.turns if turn["role"] in _SYSTEM_ROLES)]
-        turns = [turn for turn in question.turns if turn["role"] not in _SYSTEM_ROLES]
+        rules = [self.persona, *(turn.text for turn in question.turns if turn.role == "system")]
+        turns = [turn for turn in question.turns if turn.role != "system"]
         if self.quotes or self.task or self.history:
             first_close = self.opening_close if self.history else ""
             talk = [*self.history, addressed(self.quotes, self.task, self.close)]
@@ -41,11 +40,11 @@ class Prompt:
         else:
             first_close, talk, first = self.close, [], _opening(question, self.close)
         if question.chat:  # what a person wrote stays as written: it may be a text to translate
-            first, system = _state(question), [*system, first_close]
+            first, rules = _state(question), [*rules, first_close]
         if talk and not first_close and looks_like_frame(_state(structs.replace(question, context=""))):
             first = tagged("question", first)  # as one that speaks of "Candidate 1:" must not join a ballot
-        turns += [{"role": "user", "content": list(question.images)}, user(first), *question.tool_turns, *talk]
-        return _alternate([{"role": "system", "content": _paragraphs(*system)}, *turns])
+        turns += [user(*question.images), user(first), *question.tool_turns, *talk]
+        return alternating([system(_paragraphs(*rules)), *turns])
 
     def shortened(self) -> "Prompt | None":
         """Return this prompt with less talk in it, oldest first, or None if only the question is left."""
@@ -55,14 +54,6 @@ class Prompt:
         if room < _SHORTEST_QUOTE:
             return None
         return replace(self, quotes=[q if len(q) <= room else f"[…] {q[-room:]}" for q in self.quotes])
-
-
-def user(text: str) -> Message:
-    return {"role": "user", "content": text}
-
-
-def assistant(text: str) -> Message:
-    return {"role": "assistant", "content": text}
 
 
 def addressed(quotes: Sequence[str], task: str, close: str = "") -> Message:
@@ -84,7 +75,7 @@ def quote(form: Form, reply: Reply, captions: Mapping[int, str] | None = None) -
 
 
 def repair(messages: Sequence[Message], unreadable: str, close: str, whole: bool = False) -> list[Message]:
-    return _alternate([*messages, assistant(unreadable), user(f"{_REPAIR_WHOLE if whole else _REPAIR} {close}")])
+    return alternating([*messages, assistant(unreadable), user(f"{_REPAIR_WHOLE if whole else _REPAIR} {close}")])
 
 
 def _opening(question: Question, close: str) -> str:
@@ -105,8 +96,3 @@ def _state(question: Question, rules: str = "") -> str:
 
 def _paragraphs(*texts: str) -> str:
     return "\n\n".join(text for text in texts if text)
-
-
-def _alternate(messages: Sequence[Message]) -> list[Message]:
-    """Join neighbours of one role and drop empty messages: many chat templates accept nothing else."""
-    return alternating([m for m in messages if m.get("content") or m.get("tool_calls") or m["role"] == "tool"])

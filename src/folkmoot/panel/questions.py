@@ -89,6 +89,4 @@ def as_message(question: Question) -> Message:
     context = question.context and tagged("context", question.context)
     asked = (question.instruction, context, question.text, list_choices(question))
     text = "\n\n".join(filter(None, asked))
-    if question.images:
-        return {"role": "user", "content": [*question.images, {"type": "text", "text": text}]}
-    return user(text)
+    return user(*question.images, text)

@@ -3,15 +3,16 @@
 import re
 import secrets
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from folkmoot.answers import same_answer, show_answer
 from folkmoot.answers.parts import in_asked_form
 from folkmoot.answers.refusals import is_refusal
 from folkmoot.answers.structured import json_text, read_json
 from folkmoot.answers.texts import undecorated
-from folkmoot.core import Answer, Chat, Question, Reply, Verdict
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import Answer, Chat, Question, Reply, ToolCall, Verdict, prompt_text
 
 _NOT_SURE = "The panel is not sure enough to answer."
 _LONGEST_SUMMING_UP = 60  # characters
@@ -26,7 +27,7 @@ _PANEL_TALK = re.compile(
 
 class Said(NamedTuple):
     content: str | None
-    tool_calls: tuple[dict[str, Any], ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
     refusal: str | None = None  # stands in for content that had to be JSON or a tool call
 
@@ -38,7 +39,7 @@ def said_to_user(question: Question, verdict: Verdict) -> Said | None:
     backing = [reply for reply in verdict.transcript if _backs(question, reply, verdict.answer)]
     backing.sort(key=lambda reply: reply.text != verdict.reply)
     if caller := next((reply for reply in backing if reply.tool_calls), None):
-        calls = tuple(call | {"id": call["id"] or f"call_{secrets.token_hex(12)}"} for call in caller.tool_calls)
+        calls = tuple(replace(call, id=call.id or f"call_{secrets.token_hex(12)}") for call in caller.tool_calls)
         is_bare = caller.text in (caller.answer, caller.value)  # it wrote nothing, so its calls stand in
         return Said(None if is_bare else caller.text.strip() or None, calls)
     if _must_call(chat := question.chat):

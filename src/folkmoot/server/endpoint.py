@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from aiohttp import web
-from msgspec import json
+from msgspec import json, to_builtins
 
 from folkmoot.answers import show_answer
 from folkmoot.core import Event, Question, Reply, Verdict
@@ -157,7 +157,7 @@ def _message(asked: ChatRequest, question: Question, verdict: Verdict) -> tuple[
         raise _no_reply(question, verdict)
     message: dict[str, Any] = {"role": "assistant", "content": said.content, "refusal": said.refusal}
     if said.tool_calls:
-        return message | {"tool_calls": said.tool_calls}, "tool_calls"
+        return message | {"tool_calls": [to_builtins(call) for call in said.tool_calls]}, "tool_calls"
     if said.refusal:
         return message, "stop"
     # Applied here and not by the members, whose ballots and last lines must stay whole.

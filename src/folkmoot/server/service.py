@@ -208,7 +208,7 @@ class Service:
 
 
 def has_images(question: Question) -> bool:
-    return bool(question.images) or any(isinstance(turn["content"], list) for turn in question.turns)
+    return bool(question.images) or any(turn.attachments for turn in question.turns)
 
 
 def _check_max_error(method: Method) -> None:

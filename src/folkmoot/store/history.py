@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 from msgspec import Struct, json
 
 from folkmoot.core import InputError, Message, StorageError, Verdict
+from folkmoot.core.messages import Turns
 from folkmoot.core.text import well_formed
 from folkmoot.store.database import IN_MEMORY, connect, default_store, failure, marks, transaction
 from folkmoot.store.locks import Patience
@@ -44,13 +45,12 @@ class Asked(NamedTuple):
 
 class _QuestionGist(Struct):
     text: str
-    turns: list[Message] = []
+    turns: Turns = ()
 
     @property
     def opening(self) -> str:
         """The first message of its conversation, without any images."""
-        content = self.turns[0]["content"] if self.turns else self.text
-        return "\n".join(part.get("text", "") for part in content) if isinstance(content, list) else str(content)
+        return Message.of(self.turns[0]).text if self.turns else self.text
 
 
 class _VerdictGist(Struct):

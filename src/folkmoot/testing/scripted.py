@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from folkmoot.core import Completion, Model, Price, Request
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import Completion, Model, Price, Request, prompt_text
 from folkmoot.testing.answers import count_tokens
 
 

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple, Self
 from aiohttp import web
 from msgspec import json
 
-from folkmoot.core import unknown
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import prompt_text, unknown
 from folkmoot.testing.answers import answer
 from folkmoot.testing.completions import completion, events
 from folkmoot.testing.faults import ERRORS, FAULTS, error_body

@@ -10,8 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from folkmoot.core import Completion, Ending, Request, Token
-from folkmoot.models.openai_chat.request import prompt_text
+from folkmoot.core import Completion, Ending, Request, Token, assistant, prompt_text
 
 OnText = Callable[[str], None]
 Ask = Callable[[Request, OnText], Awaitable[Completion]]
@@ -54,7 +53,7 @@ async def _free_text(ask: Ask, request: Request, ending: Ending, on_text: OnText
     Without that, three wordings of one fact would count as three answers.
     """
     reply = await ask(request, on_text)
-    asked = prompt_text([message for message in request.messages if message["role"] == "user"])
+    asked = prompt_text([message for message in request.messages if message.role == "user"])
     questions = " ".join(line for line in asked.casefold().splitlines() if "?" in line)
     if reply.tool_calls:
         return reply
@@ -97,7 +96,7 @@ async def _close(ask: Ask, request: Request, ending: Ending, before: Completion,
     spent = before.output_tokens or 0
     closing = replace(
         request,
-        messages=[*request.messages, {"role": "assistant", "content": said + opening}],
+        messages=[*request.messages, assistant(said + opening)],
         max_tokens=max(1, request.max_tokens - spent),
         params=_closing_params(request, ending, reasoned=bool(said)),
     )

@@ -10,12 +10,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from folkmoot.core import DEFAULT_MAX_TOKENS, Completion, Message, Model, ModelError, Price, Request
+from folkmoot.core.messages import alternating
 from folkmoot.models.local import ending, resources
 from folkmoot.models.local.client import Client
 from folkmoot.models.local.host import host_for
 from folkmoot.models.local.waiting import Once
 from folkmoot.models.local.weights import Weights, fetch, locate
-from folkmoot.models.openai_chat.request import alternating
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -50,7 +50,7 @@ class LocalModel(Model):
         return f"local/{(await self._fetch()).digest}"
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
-        if not all(map(_is_text, request.messages)):
+        if any(message.attachments for message in request.messages):
             raise ModelError(f"{self.name} reads only text. Name a hosted model or a server for images.", "refused")
         request = replace(request, params={**_SAMPLING, "seed": request.seed % _SEEDS, **request.params})
         weights = await self._fetch()
@@ -112,8 +112,3 @@ class LocalModel(Model):
 def _fetching(place: Path | tuple[str, str]) -> Once[Weights]:
     """Seats that ask at once share one fetch. A later one looks again, since a file may have changed."""
     return Once(partial(fetch, place), stale=lambda _: True)
-
-
-def _is_text(message: Message) -> bool:
-    content = message.get("content")
-    return not isinstance(content, list) or all(part.get("type") == "text" for part in content)

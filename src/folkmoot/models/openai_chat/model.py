@@ -10,14 +10,14 @@ from typing import Any
 
 import msgspec
 
-from folkmoot.core import Completion, Model, ModelError, Price, Request
+from folkmoot.core import Completion, Model, ModelError, Price, Request, ToolCall, prompt_text
 from folkmoot.core.text import strip_thinking
 from folkmoot.models.delays import held_back
 from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.keys import ScrubbedStream, scrub
 from folkmoot.models.network import current_connections, is_loopback
 from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
-from folkmoot.models.openai_chat.request import Dialect, prompt_text
+from folkmoot.models.openai_chat.request import Dialect
 from folkmoot.models.openai_chat.response import Reply
 from folkmoot.models.prices import Tariff, list_prices
 from folkmoot.models.providers import ANY_SERVER, Provider
@@ -229,9 +229,10 @@ class OpenAIChatModel(Model):
                 variable = " (OLLAMA_CONTEXT_LENGTH)" if self.provider.name == "ollama" else ""
                 raise ModelError(f"{cut}{variable}.", "overflow", billed=True, cost_usd=cost)
             notes.append(f"{cut}.")
-        calls = tuple(reply.tool_calls.values())
-        if calls:
-            calls = tuple(msgspec.json.decode(scrub(msgspec.json.encode(calls).decode(), self._key)))
+        calls: tuple[ToolCall, ...] = ()
+        if reply.tool_calls:
+            written_calls = scrub(msgspec.json.encode(list(reply.tool_calls.values())).decode(), self._key)
+            calls = msgspec.json.decode(written_calls, type=tuple[ToolCall, ...])
         tokens = tuple(reply.tokens) if text == said else ()
         return Completion(text, sent, written, cost, cut_off, tokens, calls, tuple(notes))
 

@@ -1,10 +1,10 @@
 """Write a request as one model takes it, and learn from what the model refuses."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
-from folkmoot.core import Message, Request
+from folkmoot.core import Request, prompt_text
+from folkmoot.core.messages import alternating
 from folkmoot.models.openai_chat.errors import ProviderError
 from folkmoot.models.providers import MAX_COMPLETION_TOKENS, MAX_TOKENS, Provider
 
@@ -120,34 +120,3 @@ class Dialect:
         name = min(places, key=places.__getitem__)
         self._refused.update(("logprobs", "top_logprobs") if name == "logprobs" else (name,))
         return True
-
-
-def alternating(messages: Sequence[Message], takes_system: bool = True) -> list[Message]:
-    """Return at most one system message, first, then turns that never repeat a role and carry no name."""
-    system = [message for message in messages if message["role"] in ("system", "developer")]
-    turns: list[Message] = []
-    for message in system:
-        _add(turns, {"role": "system" if takes_system else "user", "content": message["content"]})
-    for message in messages:
-        if message["role"] == "tool":
-            turns.append(message)
-        elif message["role"] not in ("system", "developer"):
-            _add(turns, {k: v for k, v in message.items() if k != "name"} if "name" in message else message)
-    return turns
-
-
-def prompt_text(messages: Sequence[Message]) -> str:
-    return "\n".join(part.get("text", "") for message in messages for part in _parts(message.get("content")))
-
-
-def _add(turns: list[Message], message: Message) -> None:
-    if not turns or turns[-1]["role"] != message["role"] or turns[-1].get("tool_calls"):
-        turns.append(message)
-        return
-    first, second = turns[-1].get("content"), message.get("content")
-    plain = isinstance(first, str) and isinstance(second, str)
-    turns[-1] = {**message, "content": f"{first}\n\n{second}" if plain else _parts(first) + _parts(second)}
-
-
-def _parts(content: str | list[dict[str, Any]] | None) -> list[dict[str, Any]]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []

@@ -145,7 +145,9 @@ class Reply:
         calls, function = self.tool_calls, piece.get("function") or {}
         place = piece.get("index", piece.get("id") or len(calls))
         call = calls.setdefault(place, {"id": "", "type": "function", "function": {"name": "", "arguments": ""}})
-        call.update({name: value for name, value in piece.items() if value and name not in ("index", "function")})
+        call["id"] = str(piece.get("id") or call["id"])
+        if isinstance(signature := piece.get("extra_content"), dict):
+            call["extra_content"] = signature
         arguments = function.get("arguments")
         if arguments is not None and not isinstance(arguments, str):
             arguments = msgspec.json.encode(arguments).decode()

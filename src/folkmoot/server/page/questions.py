@@ -13,7 +13,6 @@ from folkmoot.core import Chat, Form, InputError, Message, Question
 from folkmoot.datasets import make_form
 from folkmoot.engine import digest
 from folkmoot.engine.framing import tagged
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.panel.questions import as_message, checked, make_question
 from folkmoot.server.page.threads import UNANSWERED, Exchange, Said, carried, exchanges
 from folkmoot.server.service import DEFAULT_PANEL
@@ -129,12 +128,12 @@ def _earlier(exchange: Exchange) -> dict[str, Any]:
 
 
 def _message(message: Message) -> dict[str, Any]:
-    text, context = prompt_text([message]), ""
-    if message["role"] == "user" and (opening := _CONTEXT.search(text)):
+    text, context = message.text, ""
+    if message.role == "user" and (opening := _CONTEXT.search(text)):
         context, _, after = text[opening.end() + 1 :].rpartition(f"\n</{opening[1]}>")
         text = text[: opening.start()] + after.lstrip() if context else text
     shown = text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}…"
-    return {"speaker": _SPEAKERS.get(message["role"], "Instructions"), "text": shown, "files": _file_names(context)}
+    return {"speaker": _SPEAKERS.get(message.role, "Instructions"), "text": shown, "files": _file_names(context)}
 
 
 def _file_names(context: str) -> list[str]:

@@ -45,7 +45,7 @@ def exchanges(messages: Iterable[Message]) -> Iterator[Exchange]:
     pending: list[Message] = []
     for message in messages:
         pending.append(message)
-        if message["role"] == "assistant":
+        if message.role == "assistant":
             yield tuple(pending)
             pending = []
     if pending:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from folkmoot.answers import read_stance, show_answer
-from folkmoot.core import Ending, Message, Reply
+from folkmoot.core import Ending, Message, Reply, system
 from folkmoot.engine import Discussion, Expect, Seat, Talk, an_answer, assistant, headed, quote, user
 from folkmoot.experiments.mallm.talk import generators
 from folkmoot.experiments.mallm.talk.board import Board, Post
@@ -133,8 +133,9 @@ class Voice:
         if self.generator in (generators.freetext, generators.splitfreetext):
             task, seat = f"{seat.persona}\n\n{task}".strip(), replace(seat, persona=_GENERIC)
         elif question.instruction:
-            system = {"role": "system", "content": question.instruction}
-            d = d.about(structs.replace(question, instruction="", turns=(*question.turns, system)))
+            d = d.about(
+                structs.replace(question, instruction="", turns=(*question.turns, system(question.instruction)))
+            )
         draft = ""
         if post.shown:
             solution = show_answer(question, post.shown.proposal)
