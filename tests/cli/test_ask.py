@@ -39,6 +39,15 @@ def test_a_document_a_follow_up_and_a_saved_panel(standin, tmp_path):
     assert len(turns) == 5 and "A diff." in turns[0] and "From the file." in turns[0] and turns[2] == "Why?"
 
 
+@pytest.mark.parametrize("question", ["100000", "facade", "123456789012"])
+def test_a_follow_up_that_looks_like_an_id_is_the_question(standin, question):
+    first = json.loads(folkmoot("ask", *members(standin), "--json", "What is 2 + 3?").stdout)["id"]
+    for words in (["--continue", question], [question, "--continue", first[:6]]):
+        assert json.loads(folkmoot("ask", *members(standin), "--json", *words).stdout)["question"] == question
+        assert "What is 2 + 3?" in str(standin.requests[-1].body)
+    assert "Give one question" in folkmoot("ask", *members(standin), "--continue", "0123456789ab").stderr
+
+
 def test_options_reach_only_the_member_that_they_name(standin):
     options = ["--param", f"{standin.spec('a')}:temperature=0", "--param", "temperature=1", "--persona", "b#2=A poet."]
     assert folkmoot("ask", "What is 1 + 1?", *members(standin, "abb"), "--method", "vote", *options).returncode == 0

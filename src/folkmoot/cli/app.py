@@ -1,5 +1,6 @@
 """The commands, and how they end. Each imports the library only when it runs, so that help is quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -39,6 +40,7 @@ def app(context: click.Context) -> None:
         return
     from folkmoot.cli.terminal import show_log, write_any_character
 
+    gc.set_threshold(20_000)  # by default, collecting takes a tenth of a large run's CPU
     write_any_character()
     show_log()
     signal.signal(signal.SIGTERM, _interrupt)
@@ -47,7 +49,7 @@ def app(context: click.Context) -> None:
 def main() -> None:
     """Exit 0: done. 1: some questions failed, and the same command resumes. 2: bad input, nothing spent."""
     try:
-        status = app(_with_id_apart(sys.argv[1:]), prog_name="folkmoot", standalone_mode=False)
+        status = app(prog_name="folkmoot", standalone_mode=False)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
@@ -59,11 +61,6 @@ def main() -> None:
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # all is tidied up, so another need not wait
         print("Stopped. Finished calls are in the store, so `run` resumes from there.", file=sys.stderr)
     sys.exit(status)
-
-
-def _with_id_apart(words: list[str]) -> list[str]:
-    """Accept --continue=ID too, which the parser cannot, as the id is optional."""
-    return [part for word in words for part in (word.split("=", 1) if word.startswith("--continue=") else [word])]
 
 
 def _explain(error: Exception) -> int:

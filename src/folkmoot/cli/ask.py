@@ -9,7 +9,7 @@ from click.exceptions import Exit
 from folkmoot.cli.declaring import argument, option
 from folkmoot.cli.options import DryRun, Json, NoWait, PanelOptions, QuestionOptions
 
-_ID = re.compile(r"[0-9a-f]{6,12}(/.+)?")
+_WHOLE_ID = re.compile(r"(?=\d*[a-f])[0-9a-f]{12}(/.+)?")
 _SILENT = (
     "Standard input stayed silent for %d s, so the question goes without it. "
     "Give --context - to wait for it, or </dev/null not to wait at all."
@@ -26,9 +26,10 @@ def ask(
     words: Annotated[
         list[str] | None, argument(metavar="QUESTION", help="The question; - reads standard input.")
     ] = None,
-    follow: Annotated[
-        bool, option("--continue", help="Follow up the last question, or with `--continue ID` that one.")
-    ] = False,
+    follows: Annotated[
+        str | None,
+        option("--continue", metavar="[ID]", is_flag=False, flag_value="", help="Follow up the last question, or ID."),
+    ] = None,
     no_wait: NoWait = False,
     dry_run: DryRun = False,
     as_json: Json = False,
@@ -42,12 +43,11 @@ def ask(
     from folkmoot.core import FolkmootError, InputError
 
     words = list(words or ())
-    # An option cannot have an optional value, so the id arrives among the arguments.
-    ids = [word for word in words if _ID.fullmatch(word)] if follow else []
-    if ids:
-        words.remove(ids[0])
+    if follows and not words and not _WHOLE_ID.fullmatch(follows):  # with no id, the option took the question
+        words, follows = [follows], ""
     if not words and members.save:
-        _only_save(members, form, {"--continue": follow, "--no-wait": no_wait, "--dry-run": dry_run, "--json": as_json})
+        flags = {"--continue": follows is not None, "--no-wait": no_wait, "--dry-run": dry_run, "--json": as_json}
+        _only_save(members, form, flags)
         return
     if len(words) != 1:
         raise InputError('Give one question, in quotes: folkmoot ask "Why is the sky blue?". Or give - to pipe it in.')
@@ -60,7 +60,7 @@ def ask(
     silent = unannounced and not piped.wait_for_input()
     text = read_text("-", may_be_empty=True) if unannounced and not silent else ""
     arguments = question_arguments(form, piped=text)
-    arguments["follows"] = next(iter(ids), "") if follow else None
+    arguments["follows"] = follows
     panel = make_panel(members)
     panel.wait_for_all = not no_wait
     if text:

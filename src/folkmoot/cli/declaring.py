@@ -67,7 +67,8 @@ def _parameter(parameter: inspect.Parameter) -> click.Parameter:
     if declared.kind is click.Argument:
         return click.Argument([parameter.name], nargs=-1 if repeats else 1, **settings)
     names = declared.names or [f"--{parameter.name.replace('_', '-')}"]
-    return click.Option([*names, parameter.name], multiple=repeats, is_flag=hint is bool or None, **settings)
+    settings.setdefault("is_flag", hint is bool or None)
+    return click.Option([*names, parameter.name], multiple=repeats, **settings)
 
 
 def _converter(kind: type, limits: tuple[Any, Any]) -> Any:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from html import escape
 from typing import Any, NamedTuple
 
@@ -205,14 +206,19 @@ def shown(answer: Answer | Any, choice: str | None = None) -> str:
 
 def step_title(reply: Reply) -> str:
     """Name the part of the discussion to which a reply belongs."""
-    path = reply.step.removeprefix(SWAPPED).split("/")
-    steps = [part for part in path if not part.startswith(("round ", "turn ")) and part not in ("answer", "vote")]
-    what = ", ".join(_STEPS.get(step, step.replace("_", " ")) for step in steps)
-    if reply.states_answer or not what:
-        title = f"Round {reply.round}"
+    return _title(reply.step, reply.round, reply.states_answer)
+
+
+@lru_cache(1024)
+def _title(step: str, round: int, states_answer: bool) -> str:
+    path = step.removeprefix(SWAPPED).split("/")
+    parts = [part for part in path if not part.startswith(("round ", "turn ")) and part not in ("answer", "vote")]
+    what = ", ".join(_STEPS.get(part, part.replace("_", " ")) for part in parts)
+    if states_answer or not what:
+        title = f"Round {round}"
     else:
-        title = f"Round {reply.round}: {what}" if path[0].startswith("round ") else what[0].upper() + what[1:]
-    return f"{title}, order swapped" if reply.step.startswith(SWAPPED) else title
+        title = f"Round {round}: {what}" if path[0].startswith("round ") else what[0].upper() + what[1:]
+    return f"{title}, order swapped" if step.startswith(SWAPPED) else title
 
 
 def ballot_keys(verdict: Verdict) -> dict[int, str]:

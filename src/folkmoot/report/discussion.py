@@ -19,7 +19,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$&]|@|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
 
 def as_html(result: Result, members: Sequence[str] = ()) -> str:
-    question, view = result.question, to_builtins(view_of(result, members))
+    question, view = result.question, to_builtins(view_of(result, account_of(result.verdict, members)))
     choices = list_choices(question) if question.choices else ""
     values = {"title": one_line(question.text, 80), "question": question.text, "choices": choices}
     return "".join(standalone("discussion", **values, background=_background(question), view=view))

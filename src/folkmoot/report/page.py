@@ -7,7 +7,7 @@ a question in it is opened.
 import gzip
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import isnan
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
@@ -16,7 +16,7 @@ from msgspec import json
 
 from folkmoot.answers import choice_text, list_choices
 from folkmoot.core import Verdict
-from folkmoot.core.account import account_of, gist, is_member, shown
+from folkmoot.core.account import Account, account_of, gist, is_member, shown
 from folkmoot.core.text import one_line
 from folkmoot.experiments.outcomes import Record
 from folkmoot.report.charts import charts
@@ -62,9 +62,10 @@ class _Questions:
         number = size = packed = 0
         for record in self._outcomes:
             fits = packed < MOST_PACKED_BYTES
-            self._note(record, [number, len(waiting)] if fits else None)
+            account = account_of(record.result.verdict, self._outcomes.arms[record.arm].members)
+            self._note(record, account, [number, len(waiting)] if fits else None)
             if fits:
-                waiting.append(_transcript(record, self._outcomes.arms[record.arm].members))
+                waiting.append(_transcript(record, account))
                 size += len(waiting[-1])
             if size >= _CHUNK_BYTES:
                 yield (chunk := _pack(b"[%s]" % b",".join(waiting)))
@@ -80,7 +81,7 @@ class _Questions:
         ]
         return _pack(json.encode({"run": self._outcomes.run, "arms": arms, "questions": rows}))
 
-    def _note(self, record: Record, place: list[int] | None) -> None:
+    def _note(self, record: Record, account: Account, place: list[int] | None) -> None:
         result, verdict, arm = record.result, record.result.verdict, self._outcomes.arms[record.arm]
         rows = self._rows[arm.dataset]
         if record.question_id not in rows:
@@ -89,7 +90,6 @@ class _Questions:
             rows[record.question_id] = {"id": record.question_id, "reference": reference, "verdicts": []}
             self._excerpts[arm.dataset].add(result.question)
         score = None if verdict.status == "abstained" else marked(record.scores).get(self._metrics[arm.dataset])
-        account = account_of(verdict, arm.members)
         said = gist(verdict, _ANSWER_LETTERS), _sureness(verdict, account.confidence), account.confidence_words
         rows[record.question_id]["verdicts"].append([record.arm, record.repeat, score, *said, _signs(result), place])
 
@@ -117,7 +117,7 @@ def _signs(result: Result) -> list[str]:
     return [name for name, holds in signs.items() if holds]
 
 
-def _transcript(record: Record, members: Sequence[str]) -> bytes:
+def _transcript(record: Record, account: Account) -> bytes:
     question = record.result.question
     return json.encode(
         {
@@ -126,7 +126,7 @@ def _transcript(record: Record, members: Sequence[str]) -> bytes:
             "choices": list_choices(question) if question.choices else "",
             "reference": _reference(record.result),
             "scores": {name: score for name, score in marked(record.scores).items() if not isnan(score)},
-            "view": view_of(record.result, members),
+            "view": view_of(record.result, account),
         }
     )
 

@@ -59,6 +59,7 @@ class Camps:
         self._comparing = _AS_WRITTEN if compared else form
         self._same_as = {each.answer: each.same_as for each in compared if each.same_as}
         self._numbers: dict[str, int] = {}
+        self._chips: dict[str, dict[str, Any]] = {}
 
     def number(self, answer: Answer) -> int:
         if (key := repr(answer)) not in self._numbers:
@@ -76,8 +77,10 @@ class Camps:
     def chip(self, answer: Answer | None) -> dict[str, Any]:
         if answer is None:
             return {"text": "no readable answer"}
-        text = shown(answer, choice_text(self.form, answer))[:_CHIP_LETTERS]
-        return {"text": text, "camp": self.number(answer), "math": self.form.answer_type == "math"}
+        if (key := repr(answer)) not in self._chips:
+            text = shown(answer, choice_text(self.form, answer))[:_CHIP_LETTERS]
+            self._chips[key] = {"text": text, "camp": self.number(answer), "math": self.form.answer_type == "math"}
+        return self._chips[key]
 
 
 class Rounds:
@@ -92,7 +95,7 @@ class Rounds:
             key: sorted(groups[key], key=lambda card: (card.reply.turn, card.reply.seat))
             for key in sorted(groups, key=lambda key: key[:2])
         }
-        self.find_changes = {swapped: self._find_changes(cards, swapped) for swapped in {False, self._is_judged_twice}}
+        self._changes = {swapped: self._find_changes(cards, swapped) for swapped in {False, self._is_judged_twice}}
 
     def drawn(self) -> list[dict[str, Any]]:
         return [
@@ -118,7 +121,7 @@ class Rounds:
             chips = [self._chip(cards[member]) if member in cards else None for member in rows]
             columns.append({"title": title, "chips": chips, "links": links})
             spoken.update(member for member, card in cards.items() if card.state == "done")
-        changes = self.find_changes[False].values()
+        changes = self._changes[False].values()
         moves = [f"{self._names[c.member]} moved to {shown(c.after)[:40]} in round {c.round}." for c in changes]
         return {
             "names": [self._names[member] for member in rows],
@@ -138,11 +141,13 @@ class Rounds:
             for card in cards
             if card.state == "done" and card.reply.states_answer and not card.reply.error and card.is_swapped == swapped
         ]
+        if len(stated) == len({reply.member for reply in stated}):  # nobody spoke twice
+            return {}
         stated.sort(key=lambda reply: (reply.round, reply.turn, reply.seat))
         return {(c.member, c.round, repr(c.after)): c for c in find_changes(_AS_WRITTEN, stated)}
 
     def _change(self, card: Card) -> Change | None:
-        changes, reply = self.find_changes[card.is_swapped], card.reply
+        changes, reply = self._changes[card.is_swapped], card.reply
         if not changes or card.state != "done" or reply.error or not reply.states_answer:
             return None
         return changes.get((reply.member, reply.round, repr(self._camps.first(self._answer(card)))))

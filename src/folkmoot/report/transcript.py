@@ -25,11 +25,11 @@ View = dict[str, Any]
 _CUT_SHORT = "The cost leaves out replies that were cut short, which a provider may charge for."
 
 
-def view_of(result: Result, members: Sequence[str] = ()) -> View:
-    """`members` names the panel's seats. Mathematics that the run has not compared yet can take seconds."""
+def view_of(result: Result, account: Account) -> View:
+    """Mathematics that the run has not compared yet can take seconds."""
     verdict, keys = result.verdict, Keys()
     cards = [_finished(keys.next(reply), reply) for reply in verdict.transcript]
-    return _closed(cards, Camps(result.question, result.compared), verdict, account_of(verdict, members))
+    return _closed(cards, Camps(result.question, result.compared), verdict, account)
 
 
 class LiveTranscript:
@@ -128,6 +128,8 @@ def _closed(cards: list[Card], camps: Camps, verdict: Verdict, account: Account)
 
 def _missing(cards: Sequence[Card], account: Account) -> list[Card]:
     """Return a card for each member whose turn was lost, and so has no reply in the transcript."""
+    if not (account.silent or account.partial):
+        return []
     replies = [card.reply for card in cards]
     seats = {member: seat for seat, member in enumerate(account.names)} | {r.member: r.seat for r in replies}
     opening = next((reply for reply in replies if reply.round == 0), Reply(seat=0, member="", step="", round=0))

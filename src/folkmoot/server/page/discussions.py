@@ -12,7 +12,7 @@ from aiohttp import web
 from msgspec import DecodeError, Struct, json
 
 from folkmoot.core import InputError
-from folkmoot.core.account import gist
+from folkmoot.core.account import account_of, gist
 from folkmoot.report.discussion import as_html, as_markdown
 from folkmoot.report.transcript import view_of
 from folkmoot.server.page.live import Live, line
@@ -159,7 +159,7 @@ def _members(run: Run) -> list[str]:
 
 def _replay(id: str, history: History) -> bytes:
     run, result = _stored(id, history)
-    view = view_of(result, _members(run))
+    view = view_of(result, account_of(result.verdict, _members(run)))
     asked = line("asked", live=False, method=run.setup.get("method"), **describe(result.question))
     return asked + line("end", view=view, verdict=summary(result.verdict))
 
