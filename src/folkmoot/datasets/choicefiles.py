@@ -10,7 +10,7 @@ from folkmoot.core import InputError
 from folkmoot.datasets.cells import Formula, brief, cell_text, name_key
 from folkmoot.datasets.delimited import read_delimited
 from folkmoot.datasets.files import MAX_CHOICES, check_choice_count, extension, read_lines
-from folkmoot.datasets.header import Grid, filled
+from folkmoot.datasets.header import CellGrid, filled
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.datasets.sheets import read_sheet
 
@@ -68,7 +68,7 @@ def _positions(header: list[Any]) -> tuple[int, int | None]:
     return named, None if described == named else described
 
 
-def _from_grid(path: Path, grid: Grid) -> Iterator[Choice]:
+def _from_grid(path: Path, grid: CellGrid) -> Iterator[Choice]:
     lines = []
     for number, cells in islice(grid.lines, MAX_CHOICES + 1):
         if formula := next((cell for cell in cells if isinstance(cell, Formula)), None):

@@ -6,9 +6,9 @@ import logging
 import os
 import sys
 from array import array
-from collections import defaultdict
-from collections.abc import Container, Iterator
-from itertools import islice, pairwise
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,14 @@ from folkmoot.core import Form, InputError, Item, Question
 from folkmoot.datasets import hub
 from folkmoot.datasets.cells import brief, id_text, is_blank, to_json
 from folkmoot.datasets.files import MAX_COLUMNS, extension
-from folkmoot.datasets.items import ItemMaker, Parts, declared_form
+from folkmoot.datasets.items import ItemMaker, Reading, declared_form
 from folkmoot.datasets.layout import Layout
 from folkmoot.datasets.mallm import with_mallm_rows
 from folkmoot.datasets.named import find_named, read_named
 from folkmoot.datasets.nested import find_paths
 from folkmoot.datasets.roles import assign_roles, header_recogniser, typed_names
 from folkmoot.datasets.spool import Spool
-from folkmoot.datasets.tables import Record, Row, Table, read_table
+from folkmoot.datasets.tables import PlacedRow, Row, RowSource, read_table
 from folkmoot.datasets.template import Template
 
 log = logging.getLogger("folkmoot")
@@ -36,13 +36,13 @@ _PLAIN = Layout()
 class Dataset:
     """The items of a source as they were when loaded, whatever becomes of the source."""
 
-    def __init__(self, table: Table, layout: Layout, form: Form) -> None:
+    def __init__(self, table: RowSource, layout: Layout, form: Form) -> None:
         self.name = table.name
         self.path = table.path
         self.layout = layout
         self.usual_metrics: tuple[str, ...] = ()
-        records, self.columns, count, has_rows = _gather(table, layout)
-        rows = _Rows(records)
+        self._records, self.columns, count, has_rows = _gather(table, layout)
+        rows = _Rows(self._records)
         paths = find_paths(typed_names(layout), self.columns, rows)
         roles = assign_roles(table.name, self.columns, paths, layout, form, needs_question=has_rows)
         self.id_column = roles.id
@@ -51,9 +51,9 @@ class Dataset:
         self._maker.study(rows, count)
         self.form = self._maker.form
         self.scored = False
-        self._entries: Spool[tuple[int, tuple[Any, ...] | Item]] = Spool()
-        self._length = 0
-        self.digest = self._make_entries(records, _chosen(count, layout))
+        self._readings: Spool[Reading] = Spool()  # what it takes time to work out of each chosen row
+        self._chosen = _chosen(count, layout)
+        self.digest = self._check_rows()
         if not has_rows:
             self._adopt_own_form()
         elif isinstance(roles.question, Template):
@@ -62,12 +62,11 @@ class Dataset:
                     log.warning("Column %r is empty in every row, so members see nothing of it.", brief(column))
 
     def __len__(self) -> int:
-        return self._length
+        return len(self._chosen)
 
     def __iter__(self) -> Iterator[Item]:
-        make = self._maker.item
-        for _, entry in self._entries:
-            yield entry if isinstance(entry, Item) else make(Parts._make(entry))
+        for reading, (number, _, row) in zip(self._readings, self._chosen_rows(), strict=False):
+            yield self._maker.item(number, row, reading)
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {len(self):,} questions, {self.form.answer_type})"
@@ -76,38 +75,29 @@ class Dataset:
         """Return the item's question with the layout's two `swap` columns exchanged."""
         return self._maker.swapped(item)
 
-    def _make_entries(self, records: Spool[Record], chosen: Container[int]) -> str:
-        """Check and keep the chosen records, and return the digest of their questions."""
-        digest = hashlib.sha256(to_json(self._maker.item(Parts("", "", "", (), None, {})).question))
-        id_hashes = _Hashes()
-        for number, (place, value) in enumerate(records, 1):
-            if number not in chosen:
-                continue
+    def _chosen_rows(self) -> Iterator[tuple[int, int, Row | Item]]:
+        return ((number, place, row) for number, (place, row) in enumerate(self._records, 1) if number in self._chosen)
+
+    def _check_rows(self) -> str:
+        """Read the chosen rows, and return the digest of their questions. What they share enters it once."""
+        digest = hashlib.sha256(to_json(self._maker.blank_question()))
+        id_hashes = [array("q") for _ in range(64)]  # eight bytes a row, where a set of the ids takes over a hundred
+        for number, place, row in self._chosen_rows():
             try:
-                entry = (
-                    self._maker.parts(number, value)
-                    if isinstance(value, dict)
-                    else self._maker.completed(number, value)
-                )
+                row_id, asked, reading = self._maker.read(number, row)
             except InputError as error:
                 raise InputError(f"{self.name}, {self._unit} {place}: {error}") from None
-            self._length += 1
-            self.scored |= entry.reference is not None
-            if isinstance(entry, Item):
-                id_hashes.add(entry.question.id)
-                digest.update(to_json(entry.question))
-                self._entries.append((place, entry))
-            else:
-                id_hashes.add(entry.id)
-                digest.update(to_json((entry.id, entry.text, entry.context, entry.choices)))
-                self._entries.append((place, tuple(entry)))
-        if repeated := id_hashes.repeated():
+            self.scored |= reading[0] is not None
+            self._readings.append(reading)
+            id_hashes[hash(row_id) % 64].append(hash(row_id))
+            digest.update(to_json(asked))
+        if repeated := {value for part in id_hashes for value, times in Counter(part).items() if times > 1}:
             self._refuse_duplicate(repeated)
         return digest.hexdigest()
 
     def _refuse_duplicate(self, hashes: set[int]) -> None:
         places: dict[str, int] = {}
-        for (place, _), item in zip(self._entries, self, strict=True):
+        for (_, place, _), item in zip(self._chosen_rows(), self, strict=True):
             item_id = item.question.id
             if item_id in places:
                 raise InputError(
@@ -149,10 +139,10 @@ def load(source: Any, layout: Layout = _PLAIN, *, token: str | None = None) -> D
     return Dataset(with_mallm_rows(table, layout, form), layout, form)
 
 
-def _gather(table: Table, layout: Layout) -> tuple[Spool[Record], tuple[str, ...], int, bool]:
+def _gather(table: RowSource, layout: Layout) -> tuple[Spool[PlacedRow], tuple[str, ...], int, bool]:
     """Read the source once. Return its records, its columns, their number, and whether any is a plain row."""
     stop = max(layout.limit, _STUDIED_ROWS) if layout.limit and (table.path or table.studied) else layout.limit
-    records: Spool[Record] = Spool()
+    records: Spool[PlacedRow] = Spool()
     seen: dict[str, None] = {}
     count, has_rows = 0, False
     for record in islice(table.records, stop and min(stop, sys.maxsize)):
@@ -176,7 +166,7 @@ def _gather(table: Table, layout: Layout) -> tuple[Spool[Record], tuple[str, ...
     return records, tuple(columns), count, has_rows
 
 
-def _chosen(count: int, layout: Layout) -> Container[int]:
+def _chosen(count: int, layout: Layout) -> Collection[int]:
     """Return the numbers of the rows to ask. Each row draws its own lot, so a larger sample contains a smaller."""
     numbers = range(1, min(count, layout.limit or count) + 1)
     if layout.sample is None or layout.sample >= len(numbers):
@@ -191,27 +181,8 @@ def _chosen(count: int, layout: Layout) -> Container[int]:
 class _Rows:
     """The plain rows among the records, to be read any number of times."""
 
-    def __init__(self, records: Spool[Record]) -> None:
+    def __init__(self, records: Spool[PlacedRow]) -> None:
         self._records = records
 
     def __iter__(self) -> Iterator[Row]:
         return (value for _, value in self._records if isinstance(value, dict))
-
-
-class _Hashes:
-    """Finds repeated texts in eight bytes each, where a set of them takes over a hundred."""
-
-    def __init__(self) -> None:
-        self._buckets: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
-
-    def add(self, text: str) -> None:
-        value = hash(text)
-        self._buckets[value % 64].append(value)
-
-    def repeated(self) -> set[int]:
-        found: set[int] = set()
-        for bucket in self._buckets.values():
-            if len(set(bucket)) < len(bucket):
-                ordered = sorted(bucket)
-                found.update(a for a, b in pairwise(ordered) if a == b)
-        return found

@@ -12,7 +12,7 @@ from typing import Any
 
 from folkmoot.core import InputError
 from folkmoot.datasets.files import MAX_ROW_CHARS, extension, read_lines
-from folkmoot.datasets.header import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
+from folkmoot.datasets.header import HEAD_ROWS, CellGrid, Line, Recogniser, find_header, not_empty
 from folkmoot.datasets.quotes import QUOTE_IT, without_stray_quotes
 
 log = logging.getLogger("folkmoot")
@@ -24,7 +24,7 @@ _CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from a chat
 _HEAD_LINES = 200
 
 
-def read_delimited(path: Path, recognise: Recogniser) -> Grid:
+def read_delimited(path: Path, recognise: Recogniser) -> CellGrid:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
     rest = read_lines(path)
     top = list(islice(rest, _HEAD_LINES))
@@ -38,7 +38,7 @@ def read_delimited(path: Path, recognise: Recogniser) -> Grid:
         quoted = _is_quoted(path, separator, above=int(bool(declared)))
         lines: Iterator[Line] = filter(not_empty, _parse(path, chain(top, rest), separator, quoted))
         first = list(islice(lines, 1))
-        return Grid(
+        return CellGrid(
             None, chain(first, _rows(path, lines, separator, top[first[0][0] - 1 :] if first else [])), separator
         )
 
@@ -51,7 +51,7 @@ def read_delimited(path: Path, recognise: Recogniser) -> Grid:
     spaced = len(header) > 1 and all(name.startswith(" ") and not name.endswith(" ") for name in header[1:])
     lines = _parse(path, chain(top, rest), separator, quoted, spaced)
     number, header = next(islice(lines, position, None))
-    return Grid(header, _rows(path, lines, separator, top[number - 1 :], spaced), separator)
+    return CellGrid(header, _rows(path, lines, separator, top[number - 1 :], spaced), separator)
 
 
 def _rows(path: Path, lines: Iterator[Line], separator: str, top: list[str], spaced: bool = False) -> Iterator[Line]:

@@ -14,8 +14,7 @@ from typing import TextIO
 from folkmoot.core import InputError
 
 MAX_ROW_CHARS = 16_000_000
-MAX_DOCUMENT_CHARS = 256_000_000  # a JSON object that wraps all the rows is read whole
-MAX_WORKBOOK_BYTES = 1_000_000_000  # unzipped
+MAX_WHOLE_MB = 1_000  # of what is held whole: a JSON document, or a workbook once unzipped
 MAX_COLUMNS = 10_000
 MAX_CHOICES = 10_000
 MAX_DEPTH = 64
@@ -33,8 +32,10 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def extension(path: Path) -> str:
+def extension(path: Path | None) -> str:
     """Return the extension that names the format, under any `.gz`."""
+    if path is None:
+        return ""
     suffix = Path(path.stem if is_gzipped(path) else path.name).suffix.lower()
     return _OTHER_SPELLINGS.get(suffix, suffix)
 

@@ -12,7 +12,7 @@ Recogniser: TypeAlias = Callable[[set[str]], int]
 """Given the name keys of a row's cells, says how many are expected in a header. Zero rules the row out."""
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     header: list[Any] | None  # None where no row was recognised
     lines: Iterator[Line]  # below the header, without empty ones
     delimiter: str = ""  # empty for a sheet

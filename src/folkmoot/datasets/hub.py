@@ -9,7 +9,7 @@ from typing import Any
 from folkmoot.core import FolkmootError, InputError, unknown
 from folkmoot.core.extras import require
 from folkmoot.datasets.cells import brief
-from folkmoot.datasets.tables import Row, Table
+from folkmoot.datasets.tables import Row, RowSource
 
 PREFIX = "hf:"
 PARQUET_EXPORT = "refs/convert/parquet"
@@ -20,7 +20,7 @@ _TOKEN = re.compile(r"hf_\w{8,}")
 _BATCH_ROWS = 256
 
 
-def read_hub(source: str, token: str | None) -> Table:
+def read_hub(source: str, token: str | None) -> RowSource:
     """Read `hf:REPO[@REVISION][:CONFIG[:SPLIT]]`."""
     parts = _SOURCE.fullmatch(source)
     if not parts or source.startswith("hf://"):
@@ -30,7 +30,7 @@ def read_hub(source: str, token: str | None) -> Table:
         )
     repo, revision, config, split = parts.groups()
     data = open_split(repo, config or None, split or None, revision, token)
-    return Table(source, enumerate(rows_of(data), 1), header=data.column_names, studied=True)
+    return RowSource(source, enumerate(rows_of(data), 1), header=data.column_names, studied=True)
 
 
 def open_split(repo: str, config: str | None, split: str | None, revision: str | None, token: str | None) -> Any:

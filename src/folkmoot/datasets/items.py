@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 from string import ascii_uppercase
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from msgspec.structs import asdict, replace
 
@@ -25,16 +25,8 @@ _NO_GOLD = Gold()
 _PLURALS = ("answers", "references", "targets", "aliases")
 
 
-class Parts(NamedTuple):
-    """What is a row's own. The rest of its question is shared by all rows."""
-
-    id: str
-    text: str
-    context: str
-    choices: tuple[str, ...]
-    reference: Answer | None
-    row: Row
-    gold: Gold = _NO_GOLD
+Reading: TypeAlias = tuple[Answer | None, Gold | None, str, tuple[str, ...]]
+"""A row's reference and gold; and where it has its own choices, its text and those."""
 
 
 def declared_form(layout: Layout) -> Form:
@@ -148,9 +140,9 @@ class ItemMaker:
         is_labels = len(listed) > 1 and name_key(self._roles.answer).startswith("label")
         return listed if not is_labels and any(isinstance(each, str) for each in listed) else None
 
-    def _references(self, row: Row, choices: tuple[str, ...]) -> tuple[Answer | None, Gold]:
+    def _references(self, row: Row, choices: tuple[str, ...]) -> tuple[Answer | None, Gold | None]:
         rules = rules_in(row)
-        gold = Gold(rules=rules) if rules else _NO_GOLD
+        gold = Gold(rules=rules) if rules else None
         if not self._answer:
             return self._field_references(row), gold
         cells, listed = self._reference_cells(row)
@@ -187,14 +179,17 @@ class ItemMaker:
             return text, ()
         return options.from_text(text, self._declared or bool(letter_in(self._raw_reference(row))))
 
-    def parts(self, number: int, given: Row) -> Parts:
-        """Check a row and read it."""
+    def read(self, number: int, given: Row | Item) -> tuple[str, object, Reading]:
+        """Check a row. Return its id, what tells its question from the others, and what `item` needs beside the row."""
+        if isinstance(given, Item):
+            question = self._completed(number, given.question)
+            return question.id, question, (read_reference(question, given.reference), None, "", ())
         roles = self._roles
         row = with_paths(given, roles.paths)
         for column in self._used:
             if type(row.get(column)) is Formula:
                 raise row[column].refusal(f"Column {brief(column)!r}")
-        row_id = id_text(row.get(roles.id)) if roles.id else str(number)
+        row_id, context = self._id_and_context(number, row)
         if not row_id:
             raise InputError(f"The id in column {roles.id!r} is empty. Fill it in, or give --column id=none.")
         text, choices = self._text_and_choices(row)
@@ -203,9 +198,13 @@ class ItemMaker:
         choices = choices or self._unseen_choices
         if not choices and self._own_choices and self.form.answer_type in WITH_CHOICES:
             raise InputError("It has no choices. Give --choice TEXT for each, --choices FILE or --column choices=NAME.")
-        context = question_text(row.get(roles.context)) if roles.context else ""
         reference, gold = self._references(row, choices)
-        return Parts(row_id, text, context, choices, reference, given, gold)
+        return row_id, (row_id, text, context, choices), (reference, gold, text if choices else "", choices)
+
+    def _id_and_context(self, number: int, row: Row) -> tuple[str, str]:
+        roles = self._roles
+        row_id = id_text(row.get(roles.id)) if roles.id else str(number)
+        return row_id, question_text(row.get(roles.context)) if roles.context else ""
 
     def _field_references(self, row: Row) -> Answer | None:
         answers: dict[str, Any] = {}
@@ -219,17 +218,25 @@ class ItemMaker:
         named = labels or len(choices) > LETTERS
         return {"answer_type": "labels" if labels else "choice", "choices": choices, "named": named}
 
-    def item(self, parts: Parts) -> Item:
-        shared = self._shared | self._choice_form(parts.choices) if parts.choices else self._shared
-        question = Question(text=parts.text, id=parts.id, context=self._after_shared(parts.context), **shared)
-        return Item(question, parts.reference, parts.row, parts.gold)
+    def blank_question(self) -> Question:
+        """Return what all the questions share."""
+        return Question("", context=self._context, **self._shared)
+
+    def item(self, number: int, given: Row | Item, reading: Reading) -> Item:
+        reference, gold, text, choices = reading
+        if isinstance(given, Item):
+            return Item(self._completed(number, given.question), reference, given.row, given.gold)
+        row = with_paths(given, self._roles.paths)
+        row_id, context = self._id_and_context(number, row)
+        shared = self._shared | self._choice_form(choices) if choices else self._shared
+        question = Question(text or self._text(row), id=row_id, context=self._after_shared(context), **shared)
+        return Item(question, reference, given, gold or _NO_GOLD)
 
     def _after_shared(self, context: str) -> str:
         return f"{self._context}\n\n{context}" if self._context and context else self._context or context
 
-    def completed(self, number: int, item: Item) -> Item:
-        """Check an item that came ready-made, and give it what the layout says and it leaves open."""
-        question = item.question
+    def _completed(self, number: int, question: Question) -> Question:
+        """Check a question that came ready-made, and give it what the layout says and it leaves open."""
         if not question.text.strip() and not self._layout.ids_only:
             raise InputError("The question is empty. Fill it in, or remove it.")
         if self._declared and question.answer_type == "text" and not question.choices:
@@ -239,7 +246,7 @@ class ItemMaker:
         if question.answer_type in WITH_CHOICES and len(question.choices) < 2:
             raise InputError(f"The answer type {question.answer_type} needs two or more choices. Add them.")
         check_choices(question)
-        question = replace(
+        return replace(
             question,
             text=cell_text(question.text),
             id=id_text(question.id) or str(number),
@@ -247,7 +254,6 @@ class ItemMaker:
             instruction=question.instruction or self._shared["instruction"],
             brief=question.brief or self._layout.brief,
         )
-        return Item(question, read_reference(question, item.reference), item.row, item.gold)
 
     def swapped(self, item: Item) -> Question:
         template = self._roles.question

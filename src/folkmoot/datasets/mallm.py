@@ -15,13 +15,13 @@ from folkmoot.datasets.cells import cell_text, id_text
 from folkmoot.datasets.gold import gold_item, listed_answers, rules_in
 from folkmoot.datasets.layout import Layout
 from folkmoot.datasets.spool import Spool
-from folkmoot.datasets.tables import Record, Row, Table
+from folkmoot.datasets.tables import PlacedRow, Row, RowSource
 
 _LETTERED = re.compile(r"\s*([A-Z])(?:\).*|\s*)", re.DOTALL)
 _OPTION = re.compile(r"^([A-Z])\)", re.MULTILINE)
 
 
-def with_mallm_rows(table: Table, layout: Layout, form: Form) -> Table:
+def with_mallm_rows(table: RowSource, layout: Layout, form: Form) -> RowSource:
     """Return the table with items for rows if it is in MALLM's format, and else as it is."""
     first = next(table.records, None)
     table = replace(table, records=chain([first] if first else [], table.records))
@@ -39,7 +39,7 @@ def _is_mallm(row: Row | Item) -> bool:
     )
 
 
-def _items(table: Table, form: Form | None, id_column: str) -> Iterator[Record]:
+def _items(table: RowSource, form: Form | None, id_column: str) -> Iterator[PlacedRow]:
     rows: Spool[tuple[int, Any]] = Spool()
     for record in table.records:
         if not isinstance(record[1], dict):

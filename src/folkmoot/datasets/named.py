@@ -9,7 +9,7 @@ from folkmoot.datasets.cells import brief, cell_text, id_text, name_key
 from folkmoot.datasets.gold import UNANSWERABLE, gold_item, rules_in
 from folkmoot.datasets.hub import existing_folder
 from folkmoot.datasets.layout import Layout
-from folkmoot.datasets.tables import Record, Row, Table
+from folkmoot.datasets.tables import PlacedRow, Row, RowSource
 
 _BY_KEY = {name_key(name): named for named in NAMED for name in (named.name, named.alias)}
 
@@ -28,7 +28,7 @@ def instruction_template(name: str) -> str:
     raise unknown("instruction template", name, (named.name for named in NAMED))
 
 
-def read_named(named: Named, source: str, layout: Layout, token: str | None) -> Table:
+def read_named(named: Named, source: str, layout: Layout, token: str | None) -> RowSource:
     if layout.columns or layout.question or layout.choices or layout.fields or layout.answer_type:
         raise InputError(
             f"{named.name} brings its own columns and answer type. Leave out the options that set them, "
@@ -36,10 +36,10 @@ def read_named(named: Named, source: str, layout: Layout, token: str | None) -> 
         )
     place = source.partition(":")[2]
     folder = existing_folder(place) if place else None
-    return Table(named.name, _records(named, folder, layout.instruction or named.instruction, token))
+    return RowSource(named.name, _records(named, folder, layout.instruction or named.instruction, token))
 
 
-def _records(named: Named, folder: Path | None, instruction: str, token: str | None) -> Iterator[Record]:
+def _records(named: Named, folder: Path | None, instruction: str, token: str | None) -> Iterator[PlacedRow]:
     place, taken = "", set[str]()
     try:
         for number, row in named.origin.shuffled(folder, token):

@@ -8,8 +8,10 @@ from folkmoot.answers import letter, read_reference
 from folkmoot.answers.numbers import exact_number
 from folkmoot.core import Answer, Form, InputError
 from folkmoot.datasets.cells import Shown, brief, id_text, is_blank
+from folkmoot.datasets.files import MAX_CHOICES
 from folkmoot.datasets.numberformats import general
 
+_LABEL_CHARS = 200
 _LETTER = re.compile(r"\s*(?:([A-Z])|\(([A-Z])\))\s*")
 _POSITION = re.compile(r"[0-9]{1,4}")
 _MISSING = re.compile(r"nan|n/?a|null|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.IGNORECASE)
@@ -61,7 +63,7 @@ class ReferenceColumn:
         self._readings = {"text", "from 0", "from 1"}  # what a number can mean, on every row with choices so far
         self._spellings: set[str] = set()  # "letter" and "text", once a reference could only be that
         self._decimal_comma = False
-        self._matched: dict[str, Answer | None] = {}  # each spelling of a choice that all rows share
+        self._known: dict[str, Answer | None] = {}  # labels repeat, so the first spellings are read once
 
     def note(self, value: Any, choices: tuple[str, ...] = ()) -> None:
         if is_blank(value):
@@ -97,6 +99,16 @@ class ReferenceColumn:
         return None if _MISSING.fullmatch(text) or _LEDGER_NEGATIVE.fullmatch(text) else self._plain_number(text)
 
     def read(self, form: Form, value: Any, *, own_choices: bool = False) -> Answer | None:
+        if own_choices or type(value) is not str or len(value) > _LABEL_CHARS:
+            return self._read(form, value, own_choices)
+        if value in self._known:
+            return self._known[value]
+        answer = self._read(form, value, own_choices)
+        if isinstance(answer, str) and len(self._known) < MAX_CHOICES:
+            self._known[value] = answer
+        return answer
+
+    def _read(self, form: Form, value: Any, own_choices: bool) -> Answer | None:
         if is_blank(value):
             return None
         try:
@@ -166,13 +178,6 @@ class ReferenceColumn:
         return given
 
     def _shared_choice(self, form: Form, value: Any) -> Answer | None:
-        if form.answer_type != "choice" or not isinstance(value, str):
-            return self._match_shared(form, value)
-        if value not in self._matched:
-            self._matched[value] = self._match_shared(form, value)
-        return self._matched[value]
-
-    def _match_shared(self, form: Form, value: Any) -> Answer | None:
         # Under --choice spam --choice ham, a label of 1 more likely means spam than the second choice.
         if not self._named and _POSITION.fullmatch(number := id_text(value)) and number not in form.choices:
             raise InputError(

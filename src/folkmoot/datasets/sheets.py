@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from folkmoot.core import InputError
 from folkmoot.datasets.cells import Formula, is_blank, require_name
-from folkmoot.datasets.files import MAX_WORKBOOK_BYTES, unzipped
-from folkmoot.datasets.header import HEAD_ROWS, Grid, Line, Recogniser, find_header, not_empty
+from folkmoot.datasets.files import MAX_WHOLE_MB, unzipped
+from folkmoot.datasets.header import HEAD_ROWS, CellGrid, Line, Recogniser, find_header, not_empty
 
 if TYPE_CHECKING:
     from folkmoot.datasets.workbooks import Area, Sheet, Workbook
 
 
-def read_sheet(path: Path, recognise: Recogniser, name: str | None = None) -> Grid:
+def read_sheet(path: Path, recognise: Recogniser, name: str | None = None) -> CellGrid:
     """Read the named sheet, or else the first visible one with a recognised header, or else with anything."""
     from zipfile import BadZipFile, ZipFile
 
@@ -25,8 +25,8 @@ def read_sheet(path: Path, recognise: Recogniser, name: str | None = None) -> Gr
     with unzipped(path) as plain:
         try:
             with ZipFile(plain) as archive:
-                if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                    raise InputError(f"{path.name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
+                if sum(part.file_size for part in archive.infolist()) > MAX_WHOLE_MB * 1_000_000:
+                    raise InputError(f"{path.name} unpacks to over {MAX_WHOLE_MB:,} MB. Save it as CSV.")
                 book = Workbook(archive)
                 if name is not None:
                     return _grid(book.sheet(require_name("sheet", name, book.sheet_names)), recognise)
@@ -37,8 +37,8 @@ def read_sheet(path: Path, recognise: Recogniser, name: str | None = None) -> Gr
             raise InputError(f"{path.name} is not a readable XLSX file. Save it again, with no password.") from None
 
 
-def _first_fitting(path: Path, book: "Workbook", recognise: Recogniser) -> Grid:
-    chosen: tuple[str, Grid] | None = None
+def _first_fitting(path: Path, book: "Workbook", recognise: Recogniser) -> CellGrid:
+    chosen: tuple[str, CellGrid] | None = None
     for name in book.visible:
         sheet = book.sheet(name)
         grid = _grid(sheet, recognise)
@@ -47,25 +47,25 @@ def _first_fitting(path: Path, book: "Workbook", recognise: Recogniser) -> Grid:
         if grid.header is not None:
             break
     if chosen is None:
-        return Grid(None, iter(()))
+        return CellGrid(None, iter(()))
     if len(book.visible) > 1:
         logging.getLogger("folkmoot").warning("Reading sheet %r of %s; --sheet picks another.", chosen[0], path.name)
     return chosen[1]
 
 
-def _grid(sheet: "Sheet", recognise: Recogniser) -> Grid:
+def _grid(sheet: "Sheet", recognise: Recogniser) -> CellGrid:
     head = list(islice(_lines(sheet), HEAD_ROWS))
     spaced: list[list[Any]] = []  # an empty row sets a table apart from the notes above it
     for (last, _), (number, cells) in pairwise([(0, []), *head]):
         spaced += [[], cells] if number > last + 1 else [cells]
     found = find_header(spaced, recognise)
     if found is None:
-        return Grid(None, _lines(sheet, width=len(sheet.columns)))
+        return CellGrid(None, _lines(sheet, width=len(sheet.columns)))
     header = spaced[found.position]
     above = 1 + sum(map(bool, spaced[: found.position]))
     titled = [index for index, title in enumerate(header, sheet.columns.start) if not is_blank(title)]
     lines = islice(_lines(sheet, len(header), titled, head[above - 1][0]), above, None)
-    return Grid(header + [None] * (len(sheet.columns) - len(header)), lines)
+    return CellGrid(header + [None] * (len(sheet.columns) - len(header)), lines)
 
 
 def _lines(sheet: "Sheet", width: int = 0, titled: Sequence[int] = (), header_row: int = 0) -> Iterator[Line]:

@@ -16,12 +16,12 @@ from folkmoot.datasets.cells import brief, cell_text, is_blank, name_key
 from folkmoot.datasets.delimited import read_delimited
 from folkmoot.datasets.files import MAX_DEPTH, extension, unzipped
 from folkmoot.datasets.frames import frame_kind, frame_rows
-from folkmoot.datasets.header import HEAD_ROWS, Grid, Line, Recogniser, filled
+from folkmoot.datasets.header import HEAD_ROWS, CellGrid, Line, Recogniser, filled
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.datasets.sheets import read_sheet
 
 Row: TypeAlias = dict[str, Any]
-Record: TypeAlias = tuple[int, Row | Item]
+PlacedRow: TypeAlias = tuple[int, Row | Item]
 """A row, or an item that came ready-made, with the place where the user will find it."""
 
 _CONTAINERS = (dict, list, tuple)
@@ -29,30 +29,30 @@ _ASKS = re.compile(r"[?？]\s*\Z")
 
 
 @dataclass
-class Table:
+class RowSource:
     name: str
-    records: Iterator[Record]
+    records: Iterator[PlacedRow]
     unit: str = "row"  # what the records' places count
     header: Sequence[str] = ()  # the order of the columns, where the source declares one
     path: Path | None = None
     studied: bool = False  # like a file, it is read past a limit to work out how to ask
 
 
-def read_table(source: Any, recognise: Recogniser, sheet: str | None) -> Table:
+def read_table(source: Any, recognise: Recogniser, sheet: str | None) -> RowSource:
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path is not None:
         return _read_file(path, recognise, sheet)
     if frame_kind(source):
         header = _distinct("The frame", [str(name) for name in source.columns])
         rows = (dict(zip(header, cells, strict=True)) for cells in frame_rows(source))
-        return Table("frame", enumerate(rows, 1), header=header)
+        return RowSource("frame", enumerate(rows, 1), header=header)
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes):
         kind = type(source).__name__
         raise InputError(f"Cannot read questions from a {kind}. Give a path, a data frame or a list of questions.")
-    return Table("questions", _records("questions", "row", enumerate(source, 1)))
+    return RowSource("questions", _records("questions", "row", enumerate(source, 1)))
 
 
-def _read_file(path: Path, recognise: Recogniser, sheet: str | None) -> Table:
+def _read_file(path: Path, recognise: Recogniser, sheet: str | None) -> RowSource:
     match extension(path):
         case ".csv" | ".tsv":
             return _from_grid(path, read_delimited(path, recognise))
@@ -61,14 +61,14 @@ def _read_file(path: Path, recognise: Recogniser, sheet: str | None) -> Table:
         case ".json" | ".jsonl":
             return _read_json(path, recognise)
         case ".parquet":
-            return Table(path.name, _records(path.name, "row", enumerate(_parquet_rows(path), 1)), path=path)
+            return RowSource(path.name, _records(path.name, "row", enumerate(_parquet_rows(path), 1)), path=path)
     raise InputError(
         f"Cannot tell the format of {str(path)!r}. Give a .csv, .tsv, .json, .jsonl, .parquet or .xlsx file, "
         "hf:REPO, or the name of a data set such as gsm8k."
     )
 
 
-def _records(name: str, unit: str, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
+def _records(name: str, unit: str, values: Iterable[tuple[int, Any]]) -> Iterator[PlacedRow]:
     for place, value in values:
         if isinstance(value, dict | Mapping):  # a dict is told far sooner
             if _too_deep(value.values()):
@@ -93,16 +93,16 @@ def _too_deep(values: Iterable[Any], depth: int = 1) -> bool:
     return False
 
 
-def _read_json(path: Path, recognise: Recogniser) -> Table:
+def _read_json(path: Path, recognise: Recogniser) -> RowSource:
     values = read_values(path)
     first = list(islice(values, 2))
     if len(first) == 1 and (rows := _wrapped_rows(path, first[0][1], recognise)) is not None:
-        return Table(path.name, _records(path.name, "row", enumerate(rows, 1)), path=path)
+        return RowSource(path.name, _records(path.name, "row", enumerate(rows, 1)), path=path)
     # An array saved on one line has no lines to tell its rows by.
     if len(first) == 2 and first[0][0] == first[1][0]:
         numbered = enumerate((value for _, value in chain(first, values)), 1)
-        return Table(path.name, _records(path.name, "row", numbered), path=path)
-    return Table(path.name, _records(path.name, "line", chain(first, values)), "line", path=path)
+        return RowSource(path.name, _records(path.name, "row", numbered), path=path)
+    return RowSource(path.name, _records(path.name, "line", chain(first, values)), "line", path=path)
 
 
 def _wrapped_rows(path: Path, document: Any, recognise: Recogniser) -> list[Any] | None:
@@ -140,14 +140,14 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
             raise InputError(f"{path.name} is not readable Parquet ({brief(error, 80)}). Export it again.") from None
 
 
-def _from_grid(path: Path, grid: Grid) -> Table:
+def _from_grid(path: Path, grid: CellGrid) -> RowSource:
     header, lines = (grid.header, grid.lines) if grid.header is not None else _unfamiliar(grid)
     titles = [cell_text(cell).strip() for cell in header]
     names = _distinct(path.name, [title or f"column_{index}" for index, title in enumerate(titles, 1)])
     untitled = [index for index, title in enumerate(titles) if not title]
     needed = max((index for index, title in enumerate(titles, 1) if title), default=0)
 
-    def records() -> Iterator[Record]:
+    def records() -> Iterator[PlacedRow]:
         for number, cells in lines:
             if len(cells) != len(names) and (len(cells) < needed or filled(cells[len(names) :])):
                 cure = "Add the missing cells." if len(cells) < needed else f"Quote cells that hold {grid.delimiter!r}."
@@ -162,10 +162,10 @@ def _from_grid(path: Path, grid: Grid) -> Table:
                     del row[names[index]]
             yield number, row
 
-    return Table(path.name, records(), "line" if grid.delimiter else "row", names, path)
+    return RowSource(path.name, records(), "line" if grid.delimiter else "row", names, path)
 
 
-def _unfamiliar(grid: Grid) -> tuple[list[Any], Iterator[Line]]:
+def _unfamiliar(grid: CellGrid) -> tuple[list[Any], Iterator[Line]]:
     """Return the header and rows of a table in which no row names an expected column."""
     head = list(islice(grid.lines, HEAD_ROWS))
     if not head:

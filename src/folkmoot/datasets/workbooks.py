@@ -123,10 +123,16 @@ class Workbook:
     def _cells(self, row: Element, prefix: str, computed: set[int]) -> list[Any]:
         cells: list[Any] = []
         column, value_tag, formula_tag = -1, f"{prefix}v", f"{prefix}f"
+        strings, formats = self._strings, self._formats
         for cell in row:
             address = cell.get("r")
             column = _column(address.rstrip(_DIGITS)) if address else column + 1
             saved = cell.findtext(value_tag)
+            if saved and len(cell) == 1 and column == len(cells) and cell.get("s", "0") not in formats:
+                kind = cell.get("t", "n")  # most cells are a plain text or number, next to the one before
+                if kind == "n" or (kind == "s" and strings[int(saved)]):
+                    cells.append(strings[int(saved)] if kind == "s" else self._number(saved, None))
+                    continue
             value = self._value(cell, saved) if len(cell) else None  # empty cells are saved for their style
             if (formula := cell.findtext(formula_tag)) is not None:
                 if value is None and (saved is None or cell.get("t") != "str"):

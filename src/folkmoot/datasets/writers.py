@@ -5,7 +5,7 @@ import gzip
 import logging
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -130,6 +130,14 @@ class Delimited(_Text):
                 "An .xlsx, .jsonl or .parquet output keeps them as they are.",
                 self._marked_inputs,
             )
+
+
+def write_csv(file: BinaryIO, columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
+    writer = Delimited(Plan(None, columns, {}, {}, None))
+    writer.start(file, Path())
+    for row in rows:
+        writer.write(row)
+    writer.finish()
 
 
 def _is_amount(value: str) -> bool:
