@@ -28,9 +28,9 @@ def test_a_saved_panel_in_a_grid_takes_what_is_typed(cli, standin, source):
     assert cli(*job, "--param", "temperature=0.25", "--persona", "b=A poet.", "--price", "c=1,1").status == 0
     assert sent(standin, "temperature") == {(name, 0.25) for name in "abc"}
     assert {r.body["model"] for r in standin.requests if r.body["messages"][0]["content"] == "A poet."} == {"b"}
-    assert cli(*job, "--param", "max_tokens=50", *(f"--price={name}=1000,0" for name in "abc")).status == 0
+    assert cli(*job, "--param", "max_tokens=50", *(f"--price={name}=10,0" for name in "abc")).status == 0
     assert standin.requests[-1].body["max_tokens"] == 50
-    assert all(row["cost_usd"] == pytest.approx(row["input_tokens"] / 1000) for row in read_rows(Path("o.jsonl")))
+    assert all(row["cost_usd"] == pytest.approx(row["input_tokens"] / 1e5) for row in read_rows(Path("o.jsonl")))
     assert cli(*job, "--method", "single").status == 0
     assert [row["calls"] for row in read_rows(Path("o.jsonl"))] == [1, 1]
 
