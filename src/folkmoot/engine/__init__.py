@@ -8,7 +8,6 @@ from folkmoot.engine.framing import as_data, headed, tagged
 from folkmoot.engine.hosting import Hosting
 from folkmoot.engine.job import Job, in_order, open_job
 from folkmoot.engine.method import Method, method
-from folkmoot.engine.plugins import Catalog
 from folkmoot.engine.prompt import quote
 from folkmoot.engine.seat import Seat, take_seats
 from folkmoot.engine.state import digest
@@ -17,7 +16,6 @@ from folkmoot.engine.talk import Talk
 __all__ = [
     "OPENING",
     "PROSE",
-    "Catalog",
     "Discussion",
     "Estimate",
     "Expect",

@@ -8,9 +8,9 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hi
 
 import msgspec
 
-from folkmoot.core import InputError, Verdict, unknown
+from folkmoot.core import Catalog, InputError, Verdict, unknown
 from folkmoot.engine.discussion import Discussion
-from folkmoot.engine.plugins import Catalog, source_hash
+from folkmoot.engine.fingerprint import fingerprint
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
@@ -24,7 +24,7 @@ class Option(NamedTuple):
     type: Any
     default: Any
     help: str
-    catalog: Catalog | None
+    catalog: Catalog[Any] | None
     bundle: str = ""  # the parameter that it is a field of
 
 
@@ -102,7 +102,7 @@ class Method:
         for name, parts in self.chosen.items():
             if self.options[name].catalog and isinstance(parts, tuple):
                 functions |= {f"{name}[{place}]": part for place, part in enumerate(parts)}
-        hashes = {name: source_hash(value) for name, value in functions.items() if callable(value)}
+        hashes = {name: fingerprint(value) for name, value in functions.items() if callable(value)}
         return {name: found for name, found in hashes.items() if found}
 
     def _checked(self, name: str, value: Any) -> Any:
@@ -126,7 +126,7 @@ def method(function: Callable[..., Awaitable[Verdict]]) -> Method:
     return function if isinstance(function, Method) else Method(function)
 
 
-def _part(catalog: Catalog, given: Any) -> Any:
+def _part(catalog: Catalog[Any], given: Any) -> Any:
     return catalog.checked(given if callable(given) else catalog.find("none" if given is None else str(given)))
 
 

@@ -1,6 +1,7 @@
 """The methods that can be named, one short file each. Each is imported when it is first named."""
 
-from folkmoot.engine import Catalog, Method, method
+from folkmoot.core import Catalog
+from folkmoot.engine import Method, method
 
 _BUILT_IN = (
     "debate",
@@ -19,7 +20,9 @@ _BUILT_IN = (
     "blend",
     "review",
 )
-METHODS = Catalog("method", "methods", {name.replace("_", "-"): f"{__name__}.{name}:{name}" for name in _BUILT_IN})
+METHODS = Catalog[Method](
+    "method", "methods", {name.replace("_", "-"): f"{__name__}.{name}:{name}" for name in _BUILT_IN}
+)
 # These belong to features that are built on the public interface.
 METHODS.built_in.update(
     router="folkmoot.fitting.router:router",

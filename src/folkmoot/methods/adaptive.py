@@ -22,7 +22,7 @@ async def adaptive(
 
     It needs no fitting. The idea is that of Adaptive-Consistency (Aggarwal et al., 2023); the rule is folkmoot's.
     """
-    from folkmoot.fitting.sampling import stopping_table
+    from folkmoot.stats.sampling import stopping_table
 
     stops, member = stopping_table(samples, price), d.seats[0]
     d = d.sampling(replace(member, params={"temperature": temperature, **member.params}), samples)

@@ -7,8 +7,7 @@ from typing import Any
 
 import msgspec
 
-from folkmoot.core import InputError, Item, unknown
-from folkmoot.engine import Catalog
+from folkmoot.core import Catalog, InputError, Item, unknown
 from folkmoot.metrics import matching, overlap
 from folkmoot.metrics.case import NOTHING, Case, Computed, Metric, Scores
 from folkmoot.metrics.ifeval import ifeval
@@ -25,7 +24,7 @@ COMPUTED = {
     )
 }
 _FACTS = "factual_precision"
-_OWN = Catalog("metric", "metrics")
+_OWN = Catalog[Callable[..., Any]]("metric", "metrics")
 
 METRICS = (*COMPUTED, *RUBRICS, _FACTS)
 

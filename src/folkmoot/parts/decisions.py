@@ -9,8 +9,8 @@ from msgspec import structs
 
 from folkmoot import voting
 from folkmoot.answers import read_answer
-from folkmoot.core import Answer, InputError, Reply, Verdict
-from folkmoot.engine import Catalog, Discussion, Talk, an_answer, headed
+from folkmoot.core import Answer, Catalog, InputError, Reply, Verdict
+from folkmoot.engine import Discussion, Talk, an_answer, headed
 from folkmoot.parts import critiques
 from folkmoot.parts.awaiting import settled
 from folkmoot.parts.ballots import at_ballot, ballot, ballot_among
@@ -18,7 +18,7 @@ from folkmoot.parts.moderators import presiding
 from folkmoot.parts.stops import unanimous
 from folkmoot.parts.styles import synthesize
 
-DECISIONS = Catalog("decision", "decisions", takes=("d", "talk"), awaited=True)
+DECISIONS = Catalog["Decision"]("decision", "decisions", takes=("d", "talk"), awaited=True)
 
 Outcome: TypeAlias = Verdict | Reply | Answer | None
 Decision: TypeAlias = Callable[[Discussion, Talk], Outcome | Awaitable[Outcome]]

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeAlias
 
-from folkmoot.core import InputError
-from folkmoot.engine import Catalog, Discussion, Seat, Talk
+from folkmoot.core import Catalog, InputError
+from folkmoot.engine import Discussion, Seat, Talk
 from folkmoot.parts.awaiting import settled
 from folkmoot.parts.signals import a_signal
 
 Moderator: TypeAlias = Callable[[Discussion, Talk], Seat | Awaitable[Seat | None] | None]
 
-MODERATORS = Catalog("moderator", "moderators", takes=("d", "talk"), awaited=True)
+MODERATORS = Catalog[Moderator]("moderator", "moderators", takes=("d", "talk"), awaited=True)
 
 _MODERATE = (
     "You moderate this discussion, so do not answer the question. Say in one sentence which member should speak "

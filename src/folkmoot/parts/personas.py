@@ -8,12 +8,12 @@ from functools import partial
 from itertools import cycle
 from typing import TypeAlias
 
-from folkmoot.core import Ending, InputError
-from folkmoot.engine import Catalog, Discussion, Expect, Seat
+from folkmoot.core import Catalog, Ending, InputError
+from folkmoot.engine import Discussion, Expect, Seat
 from folkmoot.parts.awaiting import settled
 from folkmoot.parts.traits import TRAITS, portray
 
-PERSONAS = Catalog("persona", "personas", takes=("d", "seat"), awaited=True)
+PERSONAS = Catalog["Persona"]("persona", "personas", takes=("d", "seat"), awaited=True)
 
 Persona: TypeAlias = Callable[[Discussion, Seat], str | Awaitable[str]]
 

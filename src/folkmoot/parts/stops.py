@@ -1,8 +1,9 @@
 """Stop rules: is the talk over? All but `never` also end it once everyone agrees."""
 
-from folkmoot.engine import Catalog, StopRule, Talk
+from folkmoot.core import Catalog
+from folkmoot.engine import StopRule, Talk
 
-STOP_RULES = Catalog("stop rule", "stop_rules", takes=("talk",))
+STOP_RULES = Catalog[StopRule]("stop rule", "stop_rules", takes=("talk",))
 
 _LAST_STRICT_ROUND = 4
 

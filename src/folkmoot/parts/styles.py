@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from folkmoot.core import InputError
-from folkmoot.engine import Catalog, Discussion, Seat
+from folkmoot.core import Catalog, InputError
+from folkmoot.engine import Discussion, Seat
 
 Style: TypeAlias = Callable[[Discussion, Seat], str]
 
-STYLES = Catalog("style", "styles", takes=("d", "seat"))
+STYLES = Catalog[Style]("style", "styles", takes=("d", "seat"))
 
 
 def instruct(style: Style, d: Discussion, seat: Seat) -> str:

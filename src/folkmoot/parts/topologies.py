@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import TypeAlias
 
-from folkmoot.core import InputError
-from folkmoot.engine import Catalog
+from folkmoot.core import Catalog, InputError
 
 Topology: TypeAlias = Callable[[int, int, Random], Iterable[int]]
 
-TOPOLOGIES = Catalog("topology", "topologies", takes=("seat", "n", "dice"))
+TOPOLOGIES = Catalog[Topology]("topology", "topologies", takes=("seat", "n", "dice"))
 
 
 @TOPOLOGIES.add

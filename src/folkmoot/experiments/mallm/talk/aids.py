@@ -7,12 +7,12 @@ from itertools import combinations
 from statistics import fmean
 from typing import TypeAlias
 
-from folkmoot.core import Question
-from folkmoot.engine import Catalog, tagged
+from folkmoot.core import Catalog, Question
+from folkmoot.engine import tagged
 from folkmoot.parts.awaiting import settled
 
-BACKGROUNDS = Catalog("background function", "backgrounds", takes=("question",), awaited=True)
-EMBEDDERS = Catalog("embedding function", "embedders", takes=("texts",), awaited=True)
+BACKGROUNDS = Catalog["Background"]("background function", "backgrounds", takes=("question",), awaited=True)
+EMBEDDERS = Catalog["Embed"]("embedding function", "embedders", takes=("texts",), awaited=True)
 NO_BACKGROUND = "it needs text from `background`"
 
 Vectors: TypeAlias = Sequence[Sequence[float]]

@@ -18,7 +18,8 @@ _CONSENSUS = {
     "unanimity_consensus": stops.unanimous,
     "hybrid_consensus": stops.hybrid,
 }
-PROTOCOLS = DECISIONS.renamed("decision protocol", _CONSENSUS | DECISIONS.built_in)
+_BUILT_IN: dict[str, Any] = _CONSENSUS | DECISIONS.built_in
+PROTOCOLS = DECISIONS.renamed("decision protocol", _BUILT_IN)
 
 
 def consensus_of(protocol: Any) -> StopRule | None:
