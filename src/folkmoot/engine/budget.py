@@ -1,131 +1,182 @@
-"""A ceiling on a job's spending."""
+"""A ceiling on the bill. A call stands in the store's ledger at its worst case until its real cost is known."""
 
 import asyncio
 import heapq
+import math
+import secrets
+import time
+from collections.abc import Sequence
 from itertools import count
+from typing import NamedTuple
 
 from folkmoot.core.verdict import dollars
+from folkmoot.store import Disk, Entry
 
-# The first calls to return are the shortest, so until then a lost one is taken to be a long reply.
-_CALLS_FOR_A_MEAN, _LONG_REPLY_TOKENS = 50, 1024
-_MOST_WRITTEN_OFF = 0.1  # worst cases are far above real costs, and would soon use up a shared budget
+# A crash loses what is in flight. Three of them, and a last call that does not fit, then leave half for answers.
+SHARE_IN_FLIGHT = 1 / 8
+_POST_SECONDS = 1.0
+
+
+class Limit(NamedTuple):
+    """The most that a job may spend, over all of its starts."""
+
+    usd: float = math.inf
+    unasked: bool = False  # the user did not set it, so it counts only real money that was spent without their word
+
+
+UNASKED = Limit(1.0, unasked=True)
 
 
 class OverBudgetError(Exception):
     """The worst case of a call does not fit in what is left."""
 
-    def __init__(self, amount: float, budget: str = "budget") -> None:
+    def __init__(self, amount: float, daily: bool = False) -> None:
+        budget = "daily budget" if daily else "budget"
         super().__init__(
             f"A call that might cost {dollars(amount)} did not fit in what was left of the {budget}. "
-            f"Raise --{budget.replace(' ', '-')}, or lower the output cap with --param max_tokens=N."
+            f"Raise --{budget.replace(' ', '-')} (`{budget.replace(' ', '_')}=` in Python), "
+            "or lower the output cap, max_tokens."
         )
 
 
-class Allowance(float):
-    """A ceiling that the user did not set. It counts only real money, spent from now on."""
+def today() -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime())
 
 
 class Budget:
-    """Each call's worst case is reserved before it is sent, and swapped for its real cost when it returns."""
+    """A limit on one account of the ledger, which other processes may draw on too.
 
-    def __init__(self, limit: float, spent: float = 0.0) -> None:
-        self.limit, self.spent = limit, spent
-        self.written_off = 0.0
-        self._paid_calls, self._paid_usd = 0, 0.0
-        self._held: list[float] = []
-        self._refused: float | None = None
-        self._waiting: list[tuple[int, int, float, asyncio.Future[None]]] = []
+    A `daily` one starts again at midnight UTC. `share` is how much of the limit may be in flight at once.
+    """
+
+    def __init__(
+        self, disk: Disk, account: str, limit: float, *, daily: bool = False, share: float = SHARE_IN_FLIGHT
+    ) -> None:
+        self.disk, self.limit, self.daily = disk, limit, daily
+        self.unbilled = 0.0  # counts toward the limit, but stays out of the ledger: replays, and other jobs' calls
+        self.lost = 0.0  # the part of this holder's spending that is worst cases, as the real costs were never told
+        self.refused = 0.0  # the worst case that ended a job's spending
+        self._account, self._most_in_flight = account, share * limit
+        self._own = Entry(account, secrets.token_hex(8))
+        self._in_flight = 0
+        self._group: object = None  # that all the calls in flight belong to
+        self._waiting: list[tuple[int, int, float, object, asyncio.Future[None]]] = []
         self._arrivals = count()
+        self._timer: asyncio.TimerHandle | None = None
 
-    async def reserve(self, amount: float, priority: int) -> None:
-        """Wait until `amount` fits beside the other reservations. The lowest priority number goes first."""
-        if not self._waiting and self._refusal(amount) is None and self._fits(amount):
-            self._held.append(amount)
+    @property
+    def spent(self) -> float:
+        """By all processes, as last read from the ledger."""
+        entry = self._entry()
+        return entry.spent_usd + entry.others[0] + self.unbilled
+
+    async def read_spent(self) -> float:
+        self.post()
+        await self.disk.commit()
+        return self.spent
+
+    def post(self) -> None:
+        """Have the next commit write this holder's row, and read the others."""
+        self.disk.batch.ledger[self._own.holder] = self._entry()
+
+    def has_room(self, amount: float = 0.0) -> bool:
+        return self.spent + self._own.held_usd + self._own.others[1] + amount <= self.limit
+
+    async def hold(self, amount: float, priority: int, group: object) -> None:
+        """Wait until `amount` fits beside the calls in flight. The lowest priority number goes first."""
+        if not (self._waiting or self.refused) and self._take(amount, group):
             return
         granted = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (priority, next(self._arrivals), amount, granted))
+        heapq.heappush(self._waiting, (priority, next(self._arrivals), amount, group, granted))
         self._admit()
         try:
             await granted
         except asyncio.CancelledError:
             if not granted.cancelled() and granted.exception() is None:
-                self._held.remove(amount)
+                self.settle(amount, 0.0)
             self._admit()
             raise
 
-    def settle(self, reserved: float, cost: float) -> None:
-        self._held.remove(reserved)
-        self.spent += cost
+    def settle(self, held: float, cost: float | None) -> None:
+        """Swap a call's worst case for its cost. One that nobody knows stays at the worst case."""
+        entry = self._entry()
+        if cost is None:
+            cost = held
+            self.lost += held
+        entry.spent_usd += cost
+        if held:
+            self._in_flight -= 1
+            entry.held_usd = entry.held_usd - held if self._in_flight else 0.0
+        self.post()
         self._admit()
 
-    def note_cost(self, cost: float) -> None:
-        self._paid_calls, self._paid_usd = self._paid_calls + 1, self._paid_usd + cost
+    def _entry(self) -> Entry:
+        if self.daily and self._own.account != (account := f"{self._account} {today()}"):
+            self._own, self.lost = Entry(account, self._own.holder, held_usd=self._own.held_usd), 0.0
+        return self._own
 
-    def write_off(self, worst: float) -> None:
-        """Note what a call that was left behind is counted as."""
-        self.written_off += worst
-
-    @property
-    def can_write_off(self) -> bool:
-        return self.written_off < _MOST_WRITTEN_OFF * self.limit
-
-    @property
-    def mean_cost(self) -> float:
-        return self._paid_usd / max(self._paid_calls, 1)
-
-    def stand_in(self, worst: float, cap: int) -> float:
-        """Return what a call that is broken off is taken to have cost. Long calls are the likeliest to be caught."""
-        long_reply = worst * _LONG_REPLY_TOKENS / cap if self._paid_calls < _CALLS_FOR_A_MEAN else 0.0
-        return min(worst, max(2 * self.mean_cost, long_reply))
-
-    def _refusal(self, amount: float) -> OverBudgetError | None:
-        # One refusal ends the job's spending: cheaper members must not go on opening questions
-        # that the panel can no longer finish.
-        if self._refused is None and self.spent + amount > self.limit:
-            self._refused = amount
-        return None if self._refused is None else OverBudgetError(self._refused)
-
-    def _fits(self, amount: float) -> bool:
-        return self.spent + sum(self._held) + amount <= self.limit
+    def _take(self, amount: float, group: object) -> bool:
+        is_alone = not self._in_flight or (group is not None and group is self._group)
+        if not (self.has_room(amount) and (is_alone or self._own.held_usd + amount <= self._most_in_flight)):
+            return False
+        self._in_flight, self._group = self._in_flight + 1, group if is_alone else None
+        self._own.held_usd += amount
+        self._tick_later()
+        return True
 
     def _admit(self) -> None:
         while self._waiting:
-            _, _, amount, granted = self._waiting[0]
-            if not granted.cancelled():
-                if refusal := self._refusal(amount):
-                    granted.set_exception(refusal)
-                elif self._fits(amount):
-                    self._held.append(amount)
-                    granted.set_result(None)
-                else:
-                    return
+            _, _, amount, group, granted = self._waiting[0]
+            if granted.cancelled():
+                pass
+            elif self.refused or self.spent + amount > self.limit:
+                granted.set_exception(OverBudgetError(self.refused or amount, self.daily))
+                # Cheaper members must not go on opening questions that the panel can no longer finish.
+                # But one request that is too expensive does not shut a server's other clients out.
+                self.refused = 0.0 if self.daily else self.refused or amount
+                self.post()
+            elif self._take(amount, group):
+                granted.set_result(None)
+            else:
+                self._tick_later()
+                return
             heapq.heappop(self._waiting)
 
+    def _tick_later(self) -> None:
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_POST_SECONDS, self._tick)
 
-class BudgetWithin(Budget):
-    """One job's budget, whose calls must also fit in a budget that many jobs share."""
+    def _tick(self) -> None:
+        """Show other processes that this one lives, and see whether their calls have returned."""
+        self._timer = None
+        self._admit()
+        if self._in_flight or self._waiting:
+            self.post()
+            self.disk.commit_soon()
+            self._tick_later()
 
-    def __init__(self, shared: Budget, limit: float, spent: float) -> None:
-        super().__init__(limit, spent)
-        self._shared = shared
 
-    async def reserve(self, amount: float, priority: int) -> None:
-        await super().reserve(amount, priority)
+async def reserve(budgets: Sequence[Budget], amount: float, priority: int, group: object = None) -> None:
+    """Return once `amount` stands in the ledger, within every budget. Each must then be told to `settle` it.
+
+    The calls of a `group` may be in flight together whatever their share, while there are no others.
+    """
+    while True:
+        holding: list[Budget] = []
         try:
-            await self._shared.reserve(amount, priority)
-        except BaseException:
-            super().settle(amount, 0.0)
-            raise
-
-    def settle(self, reserved: float, cost: float) -> None:
-        super().settle(reserved, cost)
-        self._shared.settle(reserved, cost)
-
-    def note_cost(self, cost: float) -> None:
-        self._shared.note_cost(cost)
-
-    def write_off(self, worst: float) -> None:
-        self._shared.write_off(worst)
-
-    def stand_in(self, worst: float, cap: int) -> float:
-        return self._shared.stand_in(worst, cap)
+            for budget in budgets:
+                await budget.hold(amount, priority, group)
+                holding.append(budget)
+            for budget in budgets:
+                budget.post()
+            if all(budget.limit == math.inf for budget in budgets):
+                budgets[0].disk.commit_soon()
+            else:
+                await budgets[0].disk.commit()
+            # The commit has read what other processes hold. If one of them was first, step back and wait.
+            if all(budget.has_room() for budget in budgets):
+                holding = []
+                return
+        finally:
+            for budget in holding:
+                budget.settle(amount, 0.0)

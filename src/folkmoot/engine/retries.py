@@ -7,7 +7,7 @@ import random
 import time
 from dataclasses import dataclass, field
 
-from folkmoot.core import ModelError
+from folkmoot.core import Model, ModelError
 from folkmoot.engine.wait import Wait
 
 _ATTEMPTS = 10
@@ -25,8 +25,9 @@ log = logging.getLogger("folkmoot")
 
 @dataclass
 class Outage:
-    """What all of a server's jobs know of one model."""
+    """What all of a runtime's jobs know of one model."""
 
+    model: Model
     until: float = 0.0  # its retries ran out, so till then it gets one attempt for each call
     silence: str = ""  # the time-out that it has not answered since
     skipped_until: float = 0.0
@@ -54,9 +55,9 @@ class Outage:
 class Health:
     """How one model has fared in a job."""
 
-    name: str
     outage: Outage
-    is_served: bool  # then the job is one request, and a later one tries the model again
+    is_served: bool  # then the job is one of a server's requests, which do not each wait for a silent model
+    is_one_question: bool
     stopped: str | None = None  # the reason why it gets no more calls
     is_left_out: bool = False  # by the user
     answered_at: float = -math.inf
@@ -64,11 +65,13 @@ class Health:
     trial: tuple[str, float] | None = None  # the time-out of a lone call, and how long the next may be silent
     failing_since: float = math.inf
     failed_in_a_row: int = 0
-    dearest_surprise: float = 0.0  # the cost of the dearest call that passed its worst case, as a wrong price may
+    highest_surprise: float = 0.0  # the highest cost that has passed its call's worst case, as a wrong price may
+    needs_room: bool = False  # it ran into a brief call's low cap, as a model that thinks first will
 
     def __post_init__(self) -> None:
-        self.was_down = time.monotonic() < self.outage.until
-        if self.outage.is_skipped:
+        self.name = self.outage.model.name
+        self.was_down = self.is_one_question and time.monotonic() < self.outage.until
+        if self.is_served and self.outage.is_skipped:
             self.stopped = f"Not asked, as it has been silent since an earlier request. {self.outage.silence}"
 
     def answered(self, sent_at: float, seconds: float | None) -> None:

@@ -49,6 +49,15 @@ class Wait(Delay):
             return f"thinking for {_duration(now - self.since)}"
         return self.retry or self.held or f"silent for {_duration(now - self.heard_at)}"
 
+    def begin_attempt(self, on_start: Callable[[], None] | None) -> None:
+        self.held, self.sent_at = "", time.monotonic()
+        if not self.retry:
+            self.since = self.sent_at
+        if on_start:
+            on_start()
+        if self.retry:  # after the start, which a listener takes to mean that it is writing
+            self.tell()
+
     def hear(self) -> None:
         self.since = self.spoke_at = time.monotonic()
         self.retry = ""

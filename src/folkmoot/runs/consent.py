@@ -4,13 +4,12 @@ import math
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 
-from folkmoot.core import InputError, Question
+from folkmoot.core import InputError, Question, Request
 from folkmoot.core.verdict import dollars
 from folkmoot.engine import Forecast, Seat, size_in_tokens
-from folkmoot.engine.budget import Allowance
+from folkmoot.engine.budget import UNASKED, Limit
 from folkmoot.store import History, Run
 
-ASK_ABOVE_USD = Allowance(1)
 _SMALL_JOB_USD = 0.2
 _ROOM_TO_ANSWER = 256
 _SMALLEST_WINDOW = 2048
@@ -26,30 +25,30 @@ def check_budget(budget: float | None) -> None:
 def check_prices(seats: Sequence[Seat], budget: float) -> None:
     unpriced = next((seat.model.name for seat in seats if seat.model.price is None), None)
     if unpriced and budget != math.inf:
-        cure = f"Give it with --price {unpriced}=IN,OUT in dollars per million tokens."
+        cure = f"Give it with --price {unpriced}=IN,OUT (`price=` in Python), in dollars per million tokens."
         raise InputError(f"A budget cannot be kept, as the price of {unpriced} is unknown. {cure}")
 
 
-async def agree_ceiling(
+async def agree_limit(
     seats: Sequence[Seat], budget: float | None, foresee: Callable[[], Awaitable[Forecast]], confirm: Confirm | None
-) -> float | None:
+) -> Limit:
     """Return the most that the job may spend. It never passes $1 without the user's budget or consent."""
     if budget is not None:
         check_prices(seats, budget)
-        return budget
+        return Limit(budget)
     if not any(seat.model.paid for seat in seats):
-        return ASK_ABOVE_USD  # a server of unknown price may still state what it charges
+        return UNASKED  # a server of unknown price may still state what it charges
     forecast = await foresee()
     # The worst case is often fifty times the likely one. A job of a few cents is held to $1, not interrupted.
-    one_round = sum(seat.model.price.of(0, seat.max_tokens) for seat in seats if seat.model.price)
-    is_small = forecast.likely.cost_usd <= _SMALL_JOB_USD and one_round <= ASK_ABOVE_USD - 2 * _SMALL_JOB_USD
-    if forecast.worst.at_stake_usd <= ASK_ABOVE_USD or (is_small and not forecast.unpriced):
-        return ASK_ABOVE_USD
+    one_round = sum(seat.model.worst_cost(Request(messages=(), max_tokens=seat.max_tokens)) or 0 for seat in seats)
+    is_small = forecast.likely.cost_usd <= _SMALL_JOB_USD and one_round <= UNASKED.usd - 2 * _SMALL_JOB_USD
+    if forecast.worst.at_stake_usd <= UNASKED.usd or (is_small and not forecast.unpriced):
+        return UNASKED
     if confirm is None:
         raise InputError(f"{describe_stake(forecast)} Set a ceiling with --budget USD (`budget=` in Python).")
     if not confirm(forecast):
-        raise InputError("Stopped, with nothing spent. --budget USD sets a ceiling.")
-    return None
+        raise InputError("Stopped, with nothing spent. --budget USD (`budget=` in Python) sets a ceiling.")
+    return Limit()
 
 
 def still_to_do(whole: Forecast, store: Path, run: Run) -> Forecast:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 # A holder with calls in flight posts every second. One that has not for this long is dead, and they count as spent.
 SILENT_SECONDS = 5.0
 
-_POST = "INSERT OR REPLACE INTO ledger (account, holder, spent_usd, held_usd, posted_at) VALUES (?, ?, ?, ?, ?)"
+_POST = "INSERT OR REPLACE INTO ledger (account, holder, held_usd, spent_usd, posted_at) VALUES (?, ?, ?, ?, ?)"
 _OTHERS = """SELECT total(spent_usd + held_usd * (abs(posted_at - :now) >= :silent)),
     total(held_usd * (abs(posted_at - :now) < :silent)) FROM ledger WHERE account = :account AND holder != :holder"""
 
@@ -19,15 +19,16 @@ class Entry:
 
     account: str
     holder: str
-    spent_usd: float
-    held_usd: float  # the worst cases of its calls in flight
-    others: tuple[float, float] = (0.0, 0.0)  # what all other holders had spent and held when this was posted
+    spent_usd: float = 0.0
+    held_usd: float = 0.0  # the worst cases of its calls in flight
+    others: tuple[float, float] = (0.0, 0.0)  # what all other holders had spent and held when this was last posted
 
 
 def post(db: sqlite3.Connection, entries: Collection[Entry]) -> None:
     """Write entries and read the rest of their accounts. In one transaction, so of two holders one sees the other."""
     now = time.time()
-    db.executemany(_POST, [(entry.account, entry.holder, entry.spent_usd, entry.held_usd, now) for entry in entries])
+    # Held is read before spent, so a call that another thread settles meanwhile counts twice rather than not at all.
+    db.executemany(_POST, [(entry.account, entry.holder, entry.held_usd, entry.spent_usd, now) for entry in entries])
     for entry in entries:
         values = {"account": entry.account, "holder": entry.holder, "now": now, "silent": SILENT_SECONDS}
         entry.others = db.execute(_OTHERS, values).fetchone()
