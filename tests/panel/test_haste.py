@@ -142,7 +142,7 @@ def test_a_server_waits_again_before_calls_left_behind_use_up_its_day(tmp_path):
         panel = fm.Panel(members, "vote", store=tmp_path / "store.db", wait_for_all=False)
         async with Service(panel, daily_budget=1) as service:
             verdicts = [await service.discuss(fm.Question(f"What is {n} + 7?")) for n in range(4)]
-            return verdicts, service.day.spent_today()
+            return verdicts, service.day.spent
 
     with StandIn(agree=1, delay={"c": A_WHILE}) as server:
         verdicts, spent = asyncio.run(serve(server))

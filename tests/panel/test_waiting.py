@@ -141,7 +141,7 @@ def test_a_paid_call_that_is_dropped_counts_against_the_budget(tmp_path):
         members[0].price = members[1].price = fm.Price(0, 0)
         async with Service(fm.Panel(members, seed=0, store=tmp_path / "s.db"), daily_budget=1) as service:
             hear = leaving_out("c", lambda _: server.stats["calls"])
-            return await service.discuss(fm.Question(QUESTION), on_event=hear), service.day.spent_today()
+            return await service.discuss(fm.Question(QUESTION), on_event=hear), service.day.spent
 
     with StandIn(delay=FROZEN) as server:
         verdict, usd = asyncio.run(spent(server))

@@ -13,13 +13,12 @@ from folkmoot.core import (
     Form,
     InputError,
     Model,
-    Price,
     Question,
     Token,
     Verdict,
     prompt_text,
 )
-from folkmoot.engine.caller import Call
+from folkmoot.engine.caller import UNKNOWN_PRICE, Call
 from folkmoot.engine.discussion import Discussion
 from folkmoot.engine.job import Job
 from folkmoot.engine.seat import Seat
@@ -28,8 +27,6 @@ from folkmoot.engine.state import REPAIR_TOKENS
 LIKELY_AGREEMENT = 0.7
 LIKELY_REPLY_TOKENS = 400
 BYTES_PER_TOKEN = 4
-# What a hosted model of unknown price is taken to cost, when deciding whether to ask before spending.
-DEAR = Price(15, 75)
 _ONE_LINE_TOKENS = 16
 _LONG_TEXT_WORDS = 20
 _ENDLESS_CALLS = 10_000
@@ -84,7 +81,7 @@ def size_in_tokens(question: Question) -> int:
 
 
 def one_call(model: Model, asked: float, said: float) -> Estimate:
-    price = model.price or DEAR
+    price = model.price or UNKNOWN_PRICE
     cost = (asked * price.input + said * price.output) / 1e6
     return Estimate(1, asked, said, cost if model.price else 0, cost if model.paid else 0)
 

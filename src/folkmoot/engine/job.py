@@ -1,8 +1,6 @@
 """Putting questions to seated members under one store, budget and seed."""
 
 import asyncio
-import logging
-import math
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
@@ -14,8 +12,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from folkmoot.core import Event, FolkmootError, Question, Verdict
-from folkmoot.core.verdict import dollars
-from folkmoot.engine.budget import OverBudgetError
+from folkmoot.engine.budget import Limit, OverBudgetError
 from folkmoot.engine.caller import Caller, LiveCaller
 from folkmoot.engine.discussion import Discussion
 from folkmoot.engine.hosting import Hosting
@@ -89,7 +86,7 @@ async def open_job(
     path: Path,
     run: Run,
     *,
-    budget: float | None,
+    budget: Limit | None,
     seed: int,
     quorum: int | None = None,
     hosting: Hosting | None = None,
@@ -102,11 +99,9 @@ async def open_job(
     else:
         shared, deadline, outages = hosting.shared_budget, hosting.deadline, hosting.outages
     async with store, connections():
-        caller = LiveCaller(store, None if budget == math.inf else budget, shared, outages)
+        caller = LiveCaller(store, budget or Limit(), {} if outages is None else outages, shared)
         yield Job(caller, seed, quorum, deadline), store
-    if caller.wasted.calls:
-        warning = "The provider may also bill %d failed attempts (%s), which the costs shown leave out."
-        logging.getLogger("folkmoot").warning(warning, caller.wasted.calls, dollars(caller.wasted.cost_usd))
+    caller.warn_of_waste()
 
 
 async def in_order(

@@ -13,6 +13,7 @@ import msgspec
 from folkmoot.core import Form, InputError, Item
 from folkmoot.core.sync import wait_for
 from folkmoot.engine import Forecast, Job, in_order, open_job
+from folkmoot.engine.budget import Limit
 from folkmoot.experiments.entries import Entry, Lane, by_dataset, seat_entry
 from folkmoot.experiments.equal_cost import Matcher
 from folkmoot.experiments.forecasting import check_lane, forecast_lanes
@@ -23,7 +24,7 @@ from folkmoot.metrics import Metric, check_data, find_metrics, forecast_scoring
 from folkmoot.metrics.judged import Judged
 from folkmoot.models import connections
 from folkmoot.panel.jobs import name_run
-from folkmoot.runs.consent import Confirm, agree_ceiling, check_budget, check_context, still_to_do
+from folkmoot.runs.consent import Confirm, agree_limit, check_budget, check_context, still_to_do
 from folkmoot.runs.rows import score
 from folkmoot.runs.scoring import compare_members
 from folkmoot.store import Result, Run, Store, default_store
@@ -150,7 +151,7 @@ class Experiment:
         content, count = [data.digest for data in self._datasets], sum(arm.questions * arm.repeats for arm in arms)
         return name_run("experiment", self.title, content, count, setup)
 
-    async def _ceiling(self, run: Run, lanes: Sequence[Lane], matcher: Matcher) -> float | None:
+    async def _ceiling(self, run: Run, lanes: Sequence[Lane], matcher: Matcher) -> Limit:
         for dataset, group in by_dataset(lanes):
             await check_context([seat for lane in group for seat in lane.seats], (item.question for item in dataset))
         for lane in lanes:
@@ -161,7 +162,7 @@ class Experiment:
 
         seats = {(seat.settings, seat.sample): seat for lane in lanes for seat in lane.seats}
         judges = [seat for m in self.metrics if isinstance(m, Judged) for seat in await m.judge.seats()]
-        return await agree_ceiling([*seats.values(), *judges], self.budget, foresee, self.confirm)
+        return await agree_limit([*seats.values(), *judges], self.budget, foresee, self.confirm)
 
 
 class _Turn(NamedTuple):

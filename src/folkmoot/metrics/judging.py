@@ -14,7 +14,7 @@ from folkmoot.metrics.case import Case
 from folkmoot.metrics.judged import MOST_QUESTIONS, Judged
 from folkmoot.models import connections
 from folkmoot.panel import Panel
-from folkmoot.runs.consent import agree_ceiling
+from folkmoot.runs.consent import agree_limit
 from folkmoot.store import Result, Run, Store
 
 
@@ -108,6 +108,6 @@ async def _job_of(
     setup = judge.setup(seats, seed)
     run = Run(digest(content.digest(), setup).hex()[:12], "score", "Judging answers", setup, count)
     async with connections():
-        ceiling = await agree_ceiling(seats, judge.budget, lambda: _foresee(judge, seats, due), judge.confirm)
+        ceiling = await agree_limit(seats, judge.budget, lambda: _foresee(judge, seats, due), judge.confirm)
         async with open_job(judge.store, run, budget=ceiling, seed=seed, quorum=judge.quorum) as opened:
             yield opened

@@ -8,7 +8,7 @@ from folkmoot.core import Question
 from folkmoot.engine import Forecast, Job, Seat, digest, open_job
 from folkmoot.fitting.forecast import foresee
 from folkmoot.models import connections
-from folkmoot.runs.consent import agree_ceiling, check_context, still_to_do
+from folkmoot.runs.consent import agree_limit, check_context, still_to_do
 from folkmoot.store import Run, Store
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ async def checked_job(
 
     async with connections():
         await check_context(seats, questions())
-        ceiling = await agree_ceiling(seats, panel.budget, foresee_rest, panel.confirm)
+        ceiling = await agree_limit(seats, panel.budget, foresee_rest, panel.confirm)
         async with open_job(
             panel.store,
             run,

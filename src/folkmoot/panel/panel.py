@@ -119,7 +119,7 @@ class Panel:
         async with checked_job(self, run, seats, lambda: [asked], fresh=self.seed is None) as (job, store):
             named = replace(asked, id=asked.id or run.id)
             shared = self.hosting and self.hosting.shared_budget
-            in_haste = not self.wait_for_all and (not shared or shared.can_write_off)
+            in_haste = not self.wait_for_all and (not shared or shared.lost < shared.limit / 8)
             verdict = await job.discuss(seats, self.method, named, on_event=on_event, in_haste=in_haste)
             await store.keep(0, Result(asked, verdict))
         return verdict

@@ -39,8 +39,11 @@ async def agree_limit(
     if not any(seat.model.paid for seat in seats):
         return UNASKED  # a server of unknown price may still state what it charges
     forecast = await foresee()
+    paid = [seat for seat in seats if seat.model.paid]
+    one_round = sum(seat.model.worst_cost(Request(messages=(), max_tokens=seat.max_tokens)) or 0 for seat in paid)
+    if forecast.questions:  # a rehearsal knows nothing of thinking that no cap bounds
+        forecast.worst.at_stake_usd = max(forecast.worst.at_stake_usd, one_round)
     # The worst case is often fifty times the likely one. A job of a few cents is held to $1, not interrupted.
-    one_round = sum(seat.model.worst_cost(Request(messages=(), max_tokens=seat.max_tokens)) or 0 for seat in seats)
     is_small = forecast.likely.cost_usd <= _SMALL_JOB_USD and one_round <= UNASKED.usd - 2 * _SMALL_JOB_USD
     if forecast.worst.at_stake_usd <= UNASKED.usd or (is_small and not forecast.unpriced):
         return UNASKED

@@ -13,7 +13,7 @@ from folkmoot.core import Event, Item, Question, Usage, Verdict
 from folkmoot.engine import Forecast, Method, Seat, digest, forecast
 from folkmoot.engine.caller import Caller, LiveCaller
 from folkmoot.engine.job import Job as EngineJob
-from folkmoot.runs.consent import Confirm, agree_ceiling, check_context, still_to_do
+from folkmoot.runs.consent import Confirm, agree_limit, check_context, still_to_do
 from folkmoot.runs.ordering import in_order
 from folkmoot.runs.rows import score
 from folkmoot.runs.runtime import Runtime
@@ -195,15 +195,11 @@ async def open_job(
         for questions, seats in readers.items():
             await check_context(seats, questions())
         distinct = {(seat.settings, seat.sample): seat for arm, _ in plan for seat in arm.seats}
-        limit = await agree_ceiling(list(distinct.values()), budget, foresee_rest, confirm)
+        limit = await agree_limit(list(distinct.values()), budget, foresee_rest, confirm)
         async with runtime.open_store() as disk, (FreshStore if fresh else Store)(disk, run) as store:
-            caller = LiveCaller(
-                store,
-                None if limit == float("inf") else limit,
-                runtime.daily_budget,
-                session.outages if runtime.disk else None,
-            )
+            caller = LiveCaller(store, limit, session.outages, runtime.daily_budget)
             yield Job(store, caller, [*runtime.listeners, *filter(None, [on_event])], deadline)
+        caller.warn_of_waste()
 
 
 async def rehearse(plan: Plan) -> Forecast:

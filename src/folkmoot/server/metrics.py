@@ -33,7 +33,7 @@ class Metrics:
             "folkmoot_discussion_seconds", "Time to a verdict.", buckets=_SECONDS, registry=registry
         )
         gauge("discussions_under_way", "Requests in the queue.").set_function(lambda: len(service.under_way))
-        gauge("spent_today_usd", "Counted against the daily budget.").set_function(lambda: service.day.spent_today())
+        gauge("spent_today_usd", "Counted against the daily budget.").set_function(lambda: service.day.spent)
         gauge("daily_budget_usd", "The daily budget.").set_function(lambda: service.day.limit)
         service.on_verdict.append(self._count)
 

@@ -10,14 +10,14 @@ from typing import Any, Self, TypeVar
 
 from folkmoot.core import Event, FolkmootError, InputError, Question, Verdict, unknown
 from folkmoot.engine import Hosting, Method, Seat, take_seats
+from folkmoot.engine.budget import UNASKED, Budget
 from folkmoot.engine.retries import Outage
 from folkmoot.fitting.fitted import policy_of
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.methods import METHODS, find_method
 from folkmoot.models import connections
 from folkmoot.panel import Panel
-from folkmoot.runs.consent import ASK_ABOVE_USD, check_budget, check_prices
-from folkmoot.server.spending import DailyBudget
+from folkmoot.runs.consent import check_budget, check_prices
 from folkmoot.store import Disk, History
 
 Found = TypeVar("Found")
@@ -89,8 +89,8 @@ class Service:
                 limit = DAILY_USD if any(seat.model.paid for seat in self.members.values()) else math.inf
             check_prices([seat for seat in self.members.values() if seat.model.paid], limit)
             await stack.enter_async_context(self.disk)
-            self.day = DailyBudget(self.disk, self.kind, limit)
-            await self.day.load()
+            self.day = Budget(self.disk, self.kind, limit, daily=True)
+            await self.day.read_spent()
             self._opened = stack.pop_all()
         return self
 
@@ -131,7 +131,7 @@ class Service:
     def budget_of(self, panel: str, seats: Sequence[Seat] = ()) -> float | None:
         """Return the most that one request to this panel may spend."""
         given = [self.panels[name].budget for name in (panel, DEFAULT_PANEL)]
-        usual = ASK_ABOVE_USD if any(seat.model.paid for seat in seats or self.seats[panel]) else None
+        usual = UNASKED.usd if any(seat.model.paid for seat in seats or self.seats[panel]) else None
         return min((budget for budget in given if budget is not None), default=usual)
 
     async def discuss(
