@@ -18,7 +18,6 @@ import pytest
 from server.waiting import until
 
 import folkmoot as fm
-from folkmoot.engine import budget
 from folkmoot.server import Service
 from folkmoot.server.app import listening
 from folkmoot.server.guards import check_address
@@ -198,7 +197,7 @@ def test_the_daily_cap_holds_under_load_and_past_a_restart_until_midnight(serve,
     refused = send(served.url, CHAT, asking(max_tokens=100))
     assert (refused.status, standin.stats["calls"]) == (429, calls) and "--daily-budget" in refused.text
     assert served.service.day.spent == pytest.approx(spent)
-    monkeypatch.setattr(budget, "today", lambda: "2999-01-01")
+    monkeypatch.setattr("folkmoot.engine.budget.today", lambda: "2999-01-01")
     assert send(served.url, CHAT, asking(max_tokens=100)).status == 200
 
 
