@@ -103,7 +103,9 @@ def test_providers_own_variables_move_them(monkeypatch, spec, variable, value, u
         ("ollama/m", {}, Price(0, 0), False),
         ("ollama/m:120b-cloud", {}, None, True),
         ("vllm/m", {"price": (1, 2)}, Price(1, 2), True),
-        (f"m@{URL}", {"key_env": "OPENAI_API_KEY"}, None, False),
+        (f"m@{URL}", {"key_env": "OPENAI_API_KEY"}, None, True),
+        (f"m@{URL}", {"key_env": "OPENAI_API_KEY", "price": (0, 0)}, Price(0, 0), False),
+        ("vllm/m", {"key_env": "OPENAI_API_KEY"}, Price(0, 0), False),
         ("m@https://box.test/v1", {}, None, False),
         ("m@https://box.test/v1", {"key_env": "OPENAI_API_KEY"}, None, True),
         ("openai/gpt-4o-2024-08-06", {}, Price(2.5, 10, 1.25), True),
@@ -184,3 +186,8 @@ def test_probe_asks_only_local_providers_and_those_with_keys(server, monkeypatch
     (member,) = asyncio.run(probe([Member("openai/other", price=(1, 1))], timeout=30))
     assert member.reason == "The server does not list other."
     assert server.stats["calls"] == 0
+
+
+@pytest.mark.parametrize(("name", "tokens"), [("grok-4", 136_192), ("grok-4-non-reasoning", 8192), ("m", 8192)])
+def test_reasoning_that_no_cap_bounds_is_reserved(name, tokens):
+    assert opened(f"{name}@{URL}", price=(0, 1e6)).worst_cost(request()) == tokens

@@ -15,6 +15,7 @@ class Provider(Struct, frozen=True):
     url: str = ""  # empty where each customer has their own
     key_variable: str | None = None
     hosted: bool = True  # it needs a key and charges for calls
+    free: bool = False  # on this machine it never charges, even if it wants a key
     url_variable: str | None = None  # the provider's own name for `<NAME>_BASE_URL`; it may hold a bare host
     api_path: str = "/v1"  # what follows a bare host
     price_list: str | None = None  # its id in genai-prices
@@ -101,17 +102,19 @@ _TABLE = (
         "http://localhost:11434/v1",
         "OLLAMA_API_KEY",
         hosted=False,
+        free=True,
         url_variable="OLLAMA_HOST",
         cuts_prompts=True,
         concurrency=_DESKTOP,
     ),
-    Provider("vllm", "http://localhost:8000/v1", "VLLM_API_KEY", hosted=False),
-    Provider("llamacpp", "http://localhost:8080/v1", "LLAMACPP_API_KEY", hosted=False, concurrency=_DESKTOP),
+    Provider("vllm", "http://localhost:8000/v1", "VLLM_API_KEY", hosted=False, free=True),
+    Provider("llamacpp", "http://localhost:8080/v1", "LLAMACPP_API_KEY", hosted=False, free=True, concurrency=_DESKTOP),
     Provider(
         "lmstudio",
         "http://localhost:1234/v1",
         "LMSTUDIO_API_KEY",
         hosted=False,
+        free=True,
         cuts_prompts=True,
         concurrency=_DESKTOP,
     ),

@@ -67,7 +67,7 @@ def _at_provider(
         )
     if provider.name == "ollama" and (at_ollama_cloud or model.endswith((":cloud", "-cloud"))):
         provider = replace(provider, hosted=True)
-    if price is None and not provider.hosted:
+    if price is None and provider.free and not provider.hosted:
         price = Price(0, 0)
     place = member.endpoint or (url if url != provider.url else None)
     return OpenAIChatModel(

@@ -12,6 +12,7 @@ from folkmoot.core import Fault, ModelError
 
 _LONGEST_REASON = 4000
 _BUSY = (402, 403, 429, 498, 503, 529)  # what a status means here if the fault is transient
+_GATEWAY_GAVE_UP = (408, 502, 504, 520, 524)  # the model behind it may have run the call all the same
 
 _OVERFLOW = re.compile(
     r"context[ _-]?(length|window|size|limit)|prompt is too long|input token count|too large for model"
@@ -57,7 +58,7 @@ class ProviderError(Exception):
         labels = (details.get(name) for name in ("type", "code", "status"))
         self.text = " ".join([self.reason, *(label for label in labels if isinstance(label, str))]).lower()
         self.retry_after = _retry_after(headers, self.text)
-        self.billed = billed
+        self.billed = billed or self.status in _GATEWAY_GAVE_UP
         if 300 <= status < 400:
             self.reason = f"it redirects to {headers.get('Location')}. If you trust that address, name it instead"
 

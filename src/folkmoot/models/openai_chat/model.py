@@ -15,7 +15,7 @@ from folkmoot.core.text import strip_thinking
 from folkmoot.models.delays import held_back
 from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.keys import ScrubbedStream, scrub
-from folkmoot.models.network import current_connections, is_loopback
+from folkmoot.models.network import current_connections
 from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
 from folkmoot.models.openai_chat.request import Dialect
 from folkmoot.models.openai_chat.response import Reply
@@ -23,6 +23,7 @@ from folkmoot.models.prices import Tariff, list_prices
 from folkmoot.models.providers import ANY_SERVER, Provider
 
 LOADING_SECONDS = 600
+_UNBOUNDED_REASONING = 128_000  # tokens; xAI's caps bound only the visible reply, and this is its default
 _MOST_RESENDS = 16
 _LONGEST_MESSAGE = 500
 _WINDOW_FIELDS = ("max_model_len", "n_ctx", "context_window", "context_length", "max_context_length")
@@ -63,8 +64,10 @@ class OpenAIChatModel(Model):
         self._listed = listed is not None
         self.price = listed.price(0) if listed else price
         self.context_tokens = listed.context_tokens if listed else None
-        charges = price is not None and price.input + price.output > 0
-        self.paid = provider.hosted or charges or (bool(key) and not is_loopback(url))
+        # A key may open a gateway that charges, even on this machine. A price of nothing says that it does not.
+        self.paid = provider.hosted or (bool(key) if price is None else price.input + price.output > 0)
+        is_unbounded = (provider.reasoning_apart or "grok" in model.lower()) and "non-reasoning" not in model
+        self._beyond_cap = _UNBOUNDED_REASONING if is_unbounded else 0
 
     def __repr__(self) -> str:
         return f"OpenAIChatModel({self.model!r}, {self.url!r})"
@@ -73,10 +76,11 @@ class OpenAIChatModel(Model):
         return self._identity
 
     def worst_cost(self, request: Request) -> float | None:
+        output = request.max_tokens + self._beyond_cap
         if not self._listed:
-            return super().worst_cost(request)
+            return self.price.of(request.most_input_tokens, output) if self.price else None
         tariff = self._tariff(request)
-        return tariff.worst_cost(request.most_input_tokens, request.max_tokens) if tariff else None
+        return tariff.worst_cost(request.most_input_tokens, output) if tariff else None
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
         try:
