@@ -6,7 +6,7 @@ from folkmoot.datasets.dataset import Dataset, load
 from folkmoot.datasets.files import check_plain_text, open_text
 from folkmoot.datasets.forms import check_choices, make_form
 from folkmoot.datasets.frames import like
-from folkmoot.datasets.gold import UNANSWERABLE, listed_answers
+from folkmoot.datasets.gold import UNANSWERABLE, listed_or_one
 from folkmoot.datasets.hub import open_split, rows_of
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.datasets.layout import Choices, Fields, Layout
@@ -32,7 +32,7 @@ __all__ = [
     "find_named",
     "instruction_template",
     "like",
-    "listed_answers",
+    "listed_or_one",
     "load",
     "make_form",
     "open_output",

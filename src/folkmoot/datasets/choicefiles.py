@@ -8,11 +8,10 @@ from typing import Any
 
 from folkmoot.core import InputError
 from folkmoot.datasets.cells import Formula, brief, cell_text, name_key
-from folkmoot.datasets.delimited import read_delimited
 from folkmoot.datasets.files import MAX_CHOICES, check_choice_count, extension, read_lines
 from folkmoot.datasets.header import CellGrid, filled
 from folkmoot.datasets.jsonfiles import read_values
-from folkmoot.datasets.sheets import read_sheet
+from folkmoot.datasets.tables import read_grid
 
 _NAMES = (
     *("name", "names", "label", "labels", "labelname", "category", "categories", "categoryname"),
@@ -29,15 +28,10 @@ def read_choice_file(path: Path) -> list[Choice]:
     """Return each choice's name and description."""
     if not path.exists():
         raise InputError(f"There is no choice file {str(path)!r}. Check the path, or give each choice with --choice.")
-    match extension(path):
-        case ".csv" | ".tsv":
-            choices = _from_grid(path, read_delimited(path, _recognise))
-        case ".xlsx":
-            choices = _from_grid(path, read_sheet(path, _recognise))
-        case ".json" | ".jsonl":
-            choices = _from_json(path)
-        case _:
-            choices = _from_lines(path)
+    if grid := read_grid(path, _recognise):
+        choices = _from_grid(path, grid)
+    else:
+        choices = _from_json(path) if extension(path) in (".json", ".jsonl") else _from_lines(path)
     return list(islice(choices, MAX_CHOICES + 1))
 
 

@@ -18,6 +18,8 @@ MAX_WHOLE_MB = 1_000  # of what is held whole: a JSON document, or a workbook on
 MAX_COLUMNS = 10_000
 MAX_CHOICES = 10_000
 MAX_DEPTH = 64
+BATCH_ROWS = 2048  # taken at a time from a frame, Parquet or the hub
+DELIMITED = (".csv", ".tsv")
 
 _DOCUMENTS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document", b"%!PS": "a PostScript document"}
 _OTHER_SPELLINGS = {".ndjson": ".jsonl", ".tab": ".tsv", ".xlsm": ".xlsx", ".pq": ".parquet"}

@@ -6,9 +6,8 @@ from typing import Any
 
 from folkmoot.core.text import all_well_formed
 from folkmoot.datasets.cells import cell_text, id_text
+from folkmoot.datasets.files import BATCH_ROWS
 from folkmoot.datasets.merging import split_names
-
-_CHUNK_ROWS = 4096
 
 
 def frame_kind(source: object) -> str | None:
@@ -23,8 +22,8 @@ def frame_rows(frame: Any) -> Iterator[Sequence[Any]]:
     if frame_kind(frame) == "polars":
         yield from frame.iter_rows()
         return
-    for start in range(0, len(frame), _CHUNK_ROWS):
-        chunk = frame.iloc[start : start + _CHUNK_ROWS]
+    for start in range(0, len(frame), BATCH_ROWS):
+        chunk = frame.iloc[start : start + BATCH_ROWS]
         yield from chunk.astype(object).where(chunk.notna(), None).itertuples(index=False, name=None)
 
 

@@ -18,6 +18,11 @@ def listed_answers(cell: Any) -> list[Any] | None:
     return list(answers) if isinstance(answers, list | tuple) else None
 
 
+def listed_or_one(cell: Any) -> list[Any]:
+    listed = listed_answers(cell)
+    return [each for each in ([cell] if listed is None else listed) if each is not None]
+
+
 def rules_in(row: Mapping[str, Any]) -> Rules:
     """Read IFEval's two columns. Tables fill the arguments that a rule does not take with nulls."""
     if "instruction_id_list" not in row:

@@ -9,6 +9,7 @@ from typing import Any
 from folkmoot.core import FolkmootError, InputError, unknown
 from folkmoot.core.extras import require
 from folkmoot.datasets.cells import brief
+from folkmoot.datasets.files import BATCH_ROWS
 from folkmoot.datasets.tables import Row, RowSource
 
 PREFIX = "hf:"
@@ -17,7 +18,6 @@ PARQUET_EXPORT = "refs/convert/parquet"
 # A Windows folder has a colon of its own.
 _SOURCE = re.compile(r"hf:((?:[A-Za-z]:[\\/])?[^:@]+)(?:@([^:]+))?(?::([^:]*)(?::([\w.-]*))?)?")
 _TOKEN = re.compile(r"hf_\w{8,}")
-_BATCH_ROWS = 256
 
 
 def read_hub(source: str, token: str | None) -> RowSource:
@@ -56,7 +56,7 @@ def open_split(repo: str, config: str | None, split: str | None, revision: str |
 def rows_of(data: Any) -> Iterator[Row]:
     """Yield plain rows. A class label comes by its name, and a hidden one (-1) is blank."""
     labels = {column: dict(enumerate(kind.names)) for column, kind in data.features.items() if hasattr(kind, "names")}
-    for batch in data.with_format("arrow").iter(_BATCH_ROWS):
+    for batch in data.with_format("arrow").iter(BATCH_ROWS):
         for row in batch.to_pylist():
             yield row | {column: names.get(row[column]) for column, names in labels.items()}
 

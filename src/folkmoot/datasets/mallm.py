@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from folkmoot.answers import suggest_type
 from folkmoot.core import Form, InputError, Item, Question
 from folkmoot.datasets.cells import cell_text, id_text
-from folkmoot.datasets.gold import gold_item, listed_answers, rules_in
+from folkmoot.datasets.gold import gold_item, listed_answers, listed_or_one, rules_in
 from folkmoot.datasets.layout import Layout
 from folkmoot.datasets.spool import Spool
 from folkmoot.datasets.tables import PlacedRow, Row, RowSource
@@ -47,7 +47,7 @@ def _items(table: RowSource, form: Form | None, id_column: str) -> Iterator[Plac
         rows.append(record)
     if form is None:
         plain = (row for _, row in rows if not _text_and_choices(row)[1])
-        form = Form(answer_type=suggest_type(cell for row in plain for cell in _cells(row.get("references"))))
+        form = Form(answer_type=suggest_type(cell for row in plain for cell in listed_or_one(row.get("references"))))
     for place, row in rows:
         try:
             yield place, _item(row, form, id_column)
@@ -57,7 +57,7 @@ def _items(table: RowSource, form: Form | None, id_column: str) -> Iterator[Plac
 
 def _item(row: Row, form: Form, id_column: str) -> Item:
     text, choices = _text_and_choices(row)
-    references = _cells(row.get("references"))
+    references = listed_or_one(row.get("references"))
     if choices:
         form = Form(answer_type="choice", choices=choices)
         references = [found[1] if (found := _LETTERED.fullmatch(cell_text(cell))) else cell for cell in references]
@@ -74,15 +74,10 @@ def _text_and_choices(row: Row) -> tuple[str, tuple[str, ...]]:
     letters, choices = "".join(parts[1::2]), tuple(part.strip() for part in parts[2::2])
     if not (found and stem.strip() and len(letters) > 1 and ascii_uppercase.startswith(letters) and all(choices)):
         return text, ()
-    references = map(cell_text, _cells(row.get("references")))
+    references = map(cell_text, listed_or_one(row.get("references")))
     fits = all(_LETTERED.fullmatch(reference) or reference.strip() in choices for reference in references)
     return (stem.strip(), choices) if fits else (text, ())
 
 
-def _cells(value: Any) -> list[Any]:
-    listed = listed_answers(value)
-    return [cell for cell in ([value] if listed is None else listed) if cell is not None]
-
-
 def _joined(value: Any) -> str:
-    return "\n\n".join(map(cell_text, _cells(value)))
+    return "\n\n".join(map(cell_text, listed_or_one(value)))

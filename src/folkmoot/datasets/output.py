@@ -1,7 +1,8 @@
 """An output file that is either whole or not there."""
 
+import gzip
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ from folkmoot.datasets.cells import with_values
 from folkmoot.datasets.dataset import Dataset
 from folkmoot.datasets.files import extension, is_gzipped
 from folkmoot.datasets.merging import input_names, merge
-from folkmoot.datasets.writers import Delimited, JsonArray, JsonLines, Plan, StandardOutput, Writer
-from folkmoot.datasets.writers_binary import SHEET_ROWS, Parquet, Workbook
+from folkmoot.datasets.writers import Delimited, JsonArray, JsonLines, OutputSpec, Writer, print_row
+from folkmoot.datasets.writers_binary import SHEET_ROWS, Parquet, Xlsx
 
 _WRITERS: dict[str, type[Writer]] = {
     ".jsonl": JsonLines,
@@ -22,16 +23,16 @@ _WRITERS: dict[str, type[Writer]] = {
     ".csv": Delimited,
     ".tsv": Delimited,
     ".parquet": Parquet,
-    ".xlsx": Workbook,
+    ".xlsx": Xlsx,
 }
 
 
 class Output:
     """Takes one result for each item, in the order in which they are to stand."""
 
-    def __init__(self, writer: Writer, names: Mapping[str, str], plan: Plan) -> None:
-        self._writer, self._names, self._plan = writer, names, plan
-        self._by_value = not writer.for_people and plan.source is not None and extension(plan.source) == ".xlsx"
+    def __init__(self, spec: OutputSpec, put: Callable[[dict[str, Any]], None], *, for_people: bool = False) -> None:
+        self._spec, self._put = spec, put
+        self._by_value = not for_people and extension(spec.source) == ".xlsx"
         self.answers = 0  # rows on which the panel came to an answer, or chose to give none
         self.finished = True  # whether no question failed or ran out of budget
 
@@ -39,13 +40,13 @@ class Output:
         status = result.get("status", "answered")
         self.answers += status in ("answered", "abstained")
         self.finished &= status not in ("failed", "over_budget")
-        results = {name: result.get(name) for name in self._plan.results}
+        results = {name: result.get(name) for name in self._spec.results}
         try:
-            self._writer.write(merge(with_values(item.row) if self._by_value else item.row, self._names, results))
+            self._put(merge(with_values(item.row) if self._by_value else item.row, self._spec.inputs, results))
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise write_failure(self._plan.path, error) from None
+            raise write_failure(self._spec.path, error) from None
 
 
 @contextmanager
@@ -56,23 +57,26 @@ def open_output(
     names = input_names(dataset.columns, result_columns, own_id=dataset.id_column == "id")
     columns = list(merge(dict.fromkeys(dataset.columns), names, result_columns))
     target = None if path is None or str(path) == "-" else Path(path).expanduser()
-    plan = Plan(target, columns, result_columns, names, dataset.path)
+    spec = OutputSpec(target, columns, result_columns, names, dataset.path)
     if target is None:
-        yield Output(StandardOutput(plan), names, plan)
+        yield Output(spec, print_row)
         return
     check_output(target, dataset)
     with staged(target) as draft:
         with storing(target):
-            writer = _WRITERS[extension(target)](plan)
-            writer.start(draft.file, draft.scratch)
+            file: Any = gzip.GzipFile("", "wb", 6, draft.file, mtime=0) if is_gzipped(target) else draft.file
+            writer = _WRITERS[extension(target)](spec, file, draft.scratch)
         try:
-            yield (output := Output(writer, names, plan))
+            yield (output := Output(spec, writer.write, for_people=writer.for_people))
+            with storing(target):
+                writer.finish()
+                if file is not draft.file:
+                    file.close()
         except BaseException:
-            with suppress(OSError):
-                writer.abandon()
+            if file is not draft.file:
+                with suppress(OSError):
+                    file.close()
             raise
-        with storing(target):
-            writer.finish()
         draft.answers, draft.finished = output.answers, output.finished
 
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 from folkmoot.core import InputError
 from folkmoot.core.extras import require
@@ -18,12 +18,6 @@ from folkmoot.datasets.tables import Row, read_table
 # MALLM's, so that the first rows of a hub set are the ones that it asks.
 _SHUFFLE_SEED = 42
 _TIMEOUT_SECONDS = 60
-
-
-class Origin(Protocol):
-    def shuffled(self, folder: Path | None, token: str | None) -> Iterator[tuple[int, Row]]:
-        """Yield each row with its number in the source, in an order that is the same every time."""
-        ...
 
 
 @dataclass(frozen=True)
@@ -70,6 +64,10 @@ class WebFiles:
                 if not (folder / name).exists():
                     _download(address, folder / name)
         return _shuffle(self.read(*(folder / name for name in self.addresses)))
+
+
+Origin: TypeAlias = Split | HubFiles | WebFiles
+"""Its `shuffled` yields each row with its number in the source, in an order that is the same every time."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from folkmoot.core import InputError, Item, Question
 from folkmoot.core.extras import require
 from folkmoot.datasets.cells import brief, cell_text, is_blank, name_key
 from folkmoot.datasets.delimited import read_delimited
-from folkmoot.datasets.files import MAX_DEPTH, extension, unzipped
+from folkmoot.datasets.files import BATCH_ROWS, DELIMITED, MAX_DEPTH, extension, unzipped
 from folkmoot.datasets.frames import frame_kind, frame_rows
 from folkmoot.datasets.header import HEAD_ROWS, CellGrid, Line, Recogniser, filled
 from folkmoot.datasets.jsonfiles import read_values
@@ -39,9 +39,8 @@ class RowSource:
 
 
 def read_table(source: Any, recognise: Recogniser, sheet: str | None) -> RowSource:
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    if path is not None:
-        return _read_file(path, recognise, sheet)
+    if isinstance(source, str | os.PathLike):
+        return _read_file(Path(source).expanduser(), recognise, sheet)
     if frame_kind(source):
         header = _distinct("The frame", [str(name) for name in source.columns])
         rows = (dict(zip(header, cells, strict=True)) for cells in frame_rows(source))
@@ -52,20 +51,28 @@ def read_table(source: Any, recognise: Recogniser, sheet: str | None) -> RowSour
     return RowSource("questions", _records("questions", "row", enumerate(source, 1)))
 
 
+def read_grid(path: Path, recognise: Recogniser, sheet: str | None = None) -> CellGrid | None:
+    """Return None for a format that has no cells."""
+    if extension(path) == ".xlsx":
+        return read_sheet(path, recognise, sheet)
+    return read_delimited(path, recognise) if extension(path) in DELIMITED else None
+
+
 def _read_file(path: Path, recognise: Recogniser, sheet: str | None) -> RowSource:
-    match extension(path):
-        case ".csv" | ".tsv":
-            return _from_grid(path, read_delimited(path, recognise))
-        case ".xlsx":
-            return _from_grid(path, read_sheet(path, recognise, sheet))
-        case ".json" | ".jsonl":
-            return _read_json(path, recognise)
-        case ".parquet":
-            return RowSource(path.name, _records(path.name, "row", enumerate(_parquet_rows(path), 1)), path=path)
+    if grid := read_grid(path, recognise, sheet):
+        return _from_grid(path, grid)
+    if extension(path) in (".json", ".jsonl"):
+        return _read_json(path, recognise)
+    if extension(path) == ".parquet":
+        return _numbered(path, _parquet_rows(path))
     raise InputError(
         f"Cannot tell the format of {str(path)!r}. Give a .csv, .tsv, .json, .jsonl, .parquet or .xlsx file, "
         "hf:REPO, or the name of a data set such as gsm8k."
     )
+
+
+def _numbered(path: Path, rows: Iterable[Any]) -> RowSource:
+    return RowSource(path.name, _records(path.name, "row", enumerate(rows, 1)), path=path)
 
 
 def _records(name: str, unit: str, values: Iterable[tuple[int, Any]]) -> Iterator[PlacedRow]:
@@ -97,11 +104,10 @@ def _read_json(path: Path, recognise: Recogniser) -> RowSource:
     values = read_values(path)
     first = list(islice(values, 2))
     if len(first) == 1 and (rows := _wrapped_rows(path, first[0][1], recognise)) is not None:
-        return RowSource(path.name, _records(path.name, "row", enumerate(rows, 1)), path=path)
+        return _numbered(path, rows)
     # An array saved on one line has no lines to tell its rows by.
     if len(first) == 2 and first[0][0] == first[1][0]:
-        numbered = enumerate((value for _, value in chain(first, values)), 1)
-        return RowSource(path.name, _records(path.name, "row", numbered), path=path)
+        return _numbered(path, (value for _, value in chain(first, values)))
     return RowSource(path.name, _records(path.name, "line", chain(first, values)), "line", path=path)
 
 
@@ -132,7 +138,7 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
         try:
             with pq.ParquetFile(plain, buffer_size=1 << 20, pre_buffer=False) as file:
                 _distinct(path.name, file.schema_arrow.names)
-                for batch in file.iter_batches(batch_size=1024, use_threads=False):
+                for batch in file.iter_batches(batch_size=BATCH_ROWS, use_threads=False):
                     yield from batch.to_pylist()
         except InputError:
             raise

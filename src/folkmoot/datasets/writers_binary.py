@@ -3,16 +3,14 @@
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import cache
-from itertools import islice
-from pathlib import Path
-from typing import Any, BinaryIO
+from itertools import chain, islice
+from typing import Any
 
 from folkmoot.core.text import all_well_formed
 from folkmoot.datasets.cells import Shown, cell_text
-from folkmoot.datasets.files import extension, unzipped
+from folkmoot.datasets.files import BATCH_ROWS, extension, unzipped
 from folkmoot.datasets.spool import Spool
 from folkmoot.datasets.writers import Writer
 
@@ -22,87 +20,68 @@ _CUT_MARK = " […cut]"
 _SHEET_DIGITS = 10**15
 _FIRST_SHEET_YEAR = 1901
 _DATE_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
-_GROUP_ROWS = 4096
 
 
 class _Spooled(Writer):
     """Holds the rows on disk until the last has come."""
 
-    def start(self, file: BinaryIO, scratch: Path) -> None:
-        super().start(file, scratch)
-        self.rows: Spool[list[Any]] = Spool(scratch)
+    def start(self) -> None:
+        self.rows: Spool[list[Any]] = Spool(self.scratch)
 
     def write(self, row: dict[str, Any]) -> None:
-        self.rows.append([row.get(name) for name in self.plan.columns])
+        self.rows.append([row.get(name) for name in self.spec.columns])
 
 
 class Parquet(_Spooled):
     """A column has one type: the declared one, else the one its values share, else text."""
 
-    def start(self, file: BinaryIO, scratch: Path) -> None:
-        import pyarrow as pa
+    def start(self) -> None:
         import pyarrow.parquet as pq
 
-        super().start(file, scratch)
-        plain = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-        self._declared = {}
-        if self.plan.source and extension(self.plan.source) == ".parquet":
-            with unzipped(self.plan.source) as source:
-                self._declared = {self.plan.inputs.get(field.name): field.type for field in pq.read_schema(source)}
-        self._declared |= {name: plain.get(kind) for name, kind in self.plan.results.items()}
+        super().start()
+        self._source_types = {}
+        if self.spec.source and extension(self.spec.source) == ".parquet":
+            with unzipped(self.spec.source) as source:
+                self._source_types = {self.spec.inputs.get(field.name): field.type for field in pq.read_schema(source)}
 
     def finish(self) -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        types = self._types()
-        schema = pa.schema(zip(all_well_formed(self.plan.columns), types, strict=True))
+        spec, plain = self.spec, {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+        declared = self._source_types | {name: plain.get(kind) for name, kind in spec.results.items()}
+        types = [declared.get(name) or pa.null() for name in spec.columns]
+        # The second time, a type that later rows widened is tried on the earlier ones.
+        for group in chain(self._groups(), self._groups()):
+            columns = zip(spec.columns, types, group, strict=True)
+            types = [_fitting(kind, values, widen=not declared.get(name)) for name, kind, values in columns]
+        types = [pa.string() if kind == pa.null() else kind for kind in types]
+        schema = pa.schema(zip(all_well_formed(spec.columns), types, strict=True))
         with pq.ParquetWriter(self.file, schema) as file:
             for group in self._groups():
-                arrays = [_array(values, kind) for values, kind in zip(group, types, strict=True)]
-                file.write_table(pa.Table.from_arrays(arrays, schema=schema))
+                file.write_table(pa.Table.from_arrays(list(map(_array, group, types)), schema=schema))
 
     def _groups(self) -> Iterator[list[tuple[Any, ...]]]:
         rows = iter(self.rows)
-        while group := list(islice(rows, _GROUP_ROWS)):
+        while group := list(islice(rows, BATCH_ROWS)):
             yield list(zip(*group, strict=True))
 
-    def _types(self) -> list[Any]:
-        import pyarrow as pa
 
-        declared = [self._declared.get(name) for name in self.plan.columns]
-        types = [kind or pa.null() for kind in declared]
-        for group in self._groups():
-            types = [
-                given or _widened(values, kind) for values, kind, given in zip(group, types, declared, strict=True)
-            ]
-        for group in self._groups():
-            types = [kind if _holds(kind, values) else pa.string() for values, kind in zip(group, types, strict=True)]
-        return [pa.string() if kind == pa.null() else kind for kind in types]
-
-
-def _widened(values: tuple[Any, ...], kind: Any) -> Any:
-    """Return the type for these values and for those of type `kind`."""
+def _fitting(kind: Any, values: tuple[Any, ...], *, widen: bool) -> Any:
+    """Return the type that pyarrow gives these values beside those of type `kind`, or else text."""
     import pyarrow as pa
 
     mixed = {type(value) for value in values if value is not None}
-    if kind == pa.string() or (len(mixed) > 1 and mixed != {int, float}):
+    if kind == pa.string() or (widen and len(mixed) > 1 and mixed != {int, float}):
         return pa.string()
-    with suppress(pa.ArrowException, OverflowError, ValueError, TypeError):
-        found = pa.array(values).type
-        if "struct<" not in str(found):  # a struct would give each row the keys of all the others
-            schemas = [pa.schema([("column", each)]) for each in (kind, found)]
-            return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-    return pa.string()
-
-
-def _holds(kind: Any, values: tuple[Any, ...]) -> bool:
-    import pyarrow as pa
-
     try:
-        return bool(kind == pa.string() or _array(values, kind) is not None)
+        if widen:
+            schemas = [pa.schema([("column", each)]) for each in (kind, pa.array(values).type)]
+            kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+        pa.array(values, kind)
     except (pa.ArrowException, OverflowError, ValueError, TypeError):
-        return False
+        return pa.string()
+    return pa.string() if widen and "struct<" in str(kind) else kind  # each row would get the keys of all the others
 
 
 def _array(values: tuple[Any, ...], kind: Any) -> Any:
@@ -113,35 +92,28 @@ def _array(values: tuple[Any, ...], kind: Any) -> Any:
     return pa.array(values, kind)
 
 
-class Workbook(_Spooled):
+class Xlsx(_Spooled):
     """Every text is written as text, so none is a formula."""
 
     for_people = True
 
-    def start(self, file: BinaryIO, scratch: Path) -> None:
+    def finish(self) -> None:
         import xlsxwriter
 
-        super().start(file, scratch)
-        self._book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True})
-        self._format = cache(lambda code: self._book.add_format({"num_format": code}))
-        self._cut = 0
-
-    def finish(self) -> None:
-        from xlsxwriter.exceptions import FileCreateError
-
-        sheet = self._book.add_worksheet("results")
+        options = {"constant_memory": True, "tmpdir": str(self.scratch), "use_zip64": True}
+        book = xlsxwriter.Workbook(self.file, options)
+        self._format, self._cut = cache(lambda code: book.add_format({"num_format": code})), 0
+        sheet = book.add_worksheet("results")
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(self.plan.columns) - 1, 20)
-        sheet.set_row(0, None, self._book.add_format({"bold": True}))
-        for column, name in enumerate(self.plan.columns):
-            self._put(sheet, 0, column, name)
-        for row, values in enumerate(self.rows, 1):
+        sheet.set_column(0, len(self.spec.columns) - 1, 20)
+        sheet.set_row(0, None, book.add_format({"bold": True}))
+        for row, values in enumerate(chain([self.spec.columns], self.rows)):
             for column, value in enumerate(values):
                 if value is not None:
                     self._put(sheet, row, column, value)
         try:
-            self._book.close()
-        except FileCreateError as error:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
         if self._cut:
             logging.getLogger("folkmoot").warning(

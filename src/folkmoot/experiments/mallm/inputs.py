@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from folkmoot.core import InputError, unknown
-from folkmoot.datasets import Dataset, Layout, hub, instruction_template, load
-from folkmoot.datasets.cells import cell_text, is_blank
-from folkmoot.datasets.gold import listed_answers
+from folkmoot.datasets import Dataset, Layout, cell_text, instruction_template, listed_or_one, load, open_split, rows_of
 from folkmoot.experiments.mallm.keys import KEYS, SECRETS, Config
 
 log = logging.getLogger("folkmoot")
@@ -54,17 +52,16 @@ def _hub_rows(run: Config, repo: str) -> Iterator[dict[str, Any]]:
     if not run.hf_dataset_input_column:
         cure = "Check the path; for a Hugging Face data set, give hf_dataset_input_column."
         raise InputError(f"There is no file {run.input_json_file_path!r}. {cure}")
-    data = hub.open_split(repo, run.hf_dataset_version, run.hf_dataset_split, None, run.hf_token)
+    data = open_split(repo, run.hf_dataset_version, run.hf_dataset_split, None, run.hf_token)
     columns = (run.hf_dataset_input_column, run.hf_dataset_reference_column, run.hf_dataset_context_column)
     for column in columns:
         if column and column not in data.column_names:
             raise unknown(f"column of {repo}:", column, data.column_names)
-    for number, row in enumerate(hub.rows_of(data), 1):
+    for number, row in enumerate(rows_of(data), 1):
         inputs, references, context = (_texts(row.get(column or "")) for column in columns)
         if inputs and (references or not run.hf_dataset_reference_column):
             yield {"example_id": str(number), "inputs": inputs, "context": context or None, "references": references}
 
 
 def _texts(cell: Any) -> list[str]:
-    listed = listed_answers(cell)
-    return [cell_text(each) for each in ([cell] if listed is None else listed) if not is_blank(each)]
+    return [text for text in map(cell_text, listed_or_one(cell)) if text.strip()]
