@@ -10,7 +10,7 @@ from folkmoot.core import InputError
 from folkmoot.core.extras import require
 from folkmoot.core.files import check_replaceable, written_whole
 from folkmoot.core.text import one_line
-from folkmoot.datasets.writers import Delimited, Plan
+from folkmoot.datasets import write_csv
 from folkmoot.report.charts import Chart, charts
 from folkmoot.report.findings import Report
 from folkmoot.report.page import write_page
@@ -93,11 +93,10 @@ def _write_csv(table: Table, file: BinaryIO) -> None:
                 columns[name + ending] = [value and value[part] for value in values]
         else:
             columns[name] = values
-    writer = Delimited(Plan(None, list(columns), {}, {}, None))
-    writer.start(file, Path())
-    for row in zip(*columns.values(), strict=True):
-        writer.write(dict(zip(columns, (float(f"{c:.6g}") if isinstance(c, float) else c for c in row), strict=True)))
-    writer.finish()
+    rows = (
+        (float(f"{c:.6g}") if isinstance(c, float) else c for c in row) for row in zip(*columns.values(), strict=True)
+    )
+    write_csv(file, list(columns), (dict(zip(columns, row, strict=True)) for row in rows))
 
 
 def _latex(section: Section, table: Table) -> str:
