@@ -1,19 +1,54 @@
-"""Split a reply into the texts of its fields."""
+"""The answer type `fields`: several named answers, each of its own type, from one reply."""
 
 import re
 from functools import lru_cache
+from typing import Any
 
-from folkmoot.answers.markers import TEXT_MARKERS, json_key, json_value, statements
+from folkmoot.answers.answer_type import AnswerType, cell_text, quoted, type_of
+from folkmoot.answers.markers import MARKER, TEXT_MARKERS, json_key, json_value, statements
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.quotes import own_words, set_off
-
-UNKNOWN = "?"
+from folkmoot.answers.quotes import labelled_last_line, own_words, set_off
+from folkmoot.core import Answer, Form
 
 _VALUE = pattern(r"[ \t]*(?:[^\s][^\n]*|(?:\s{1,9}[-*•] [^\n]*)+)")
 
 
-def field_texts(names: tuple[str, ...], reply: str, last_line: str = "") -> dict[str, str]:
+class Fields(AnswerType):
+    description = "a value for each field"
+    shape = dict
+
+    def example(self, form: Form, number: int) -> Answer:
+        return _answer({field.name: type_of(field).example(field, number) for field in form.fields}) or {}
+
+    def instruction(self, form: Form) -> str:
+        return (
+            "each field's name, an equals sign and its value, with semicolons between the fields."
+            f" The fields are: {', '.join(field.name for field in form.fields)}."
+        )
+
+    def grammar(self, form: Form) -> str:
+        return ' "; " '.join(f"{quoted(field.name + ' = ')} {type_of(field).grammar(field)}" for field in form.fields)
+
+    def read(self, form: Form, reply: str) -> Answer | None:
+        texts = _field_texts(form, reply, labelled_last_line(reply, f"{MARKER}: ") or "")
+        return _answer({f.name: type_of(f).read_value(f, texts.get(f.name, "")) for f in form.fields})
+
+    def read_reference(self, form: Form, cell: object) -> Answer | None:
+        if not (text := cell_text(cell)):
+            return None
+        cells = cell if isinstance(cell, dict) else _field_texts(form, text)
+        if not any(field.name in cells for field in form.fields):
+            raise self._misfit(form, text)
+        return _answer({f.name: type_of(f).read_reference(f, cells.get(f.name)) for f in form.fields})
+
+
+def _answer(values: dict[str, Any]) -> Answer | None:
+    return values if any(value is not None for value in values.values()) else None
+
+
+def _field_texts(form: Form, reply: str, last_line: str = "") -> dict[str, str]:
     """Return the value given for each name after the last marker, as `name = value`, `name: value` or JSON."""
+    names = tuple(field.name for field in form.fields)
     texts = {name: value for name, _, value in (part.partition(" = ") for part in last_line.split("; "))}
     if texts.keys() == set(names):
         return texts

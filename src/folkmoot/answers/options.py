@@ -1,18 +1,23 @@
 """Match a text to the names of a question's options. A name matches whole or not at all."""
 
+import re
 import unicodedata
 from functools import lru_cache
 from string import ascii_uppercase
 
+from folkmoot.answers.answer_type import type_of
+from folkmoot.answers.booleans import FLAGS, WORDS
+from folkmoot.answers.numbers import exact_number
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import AND, plain
-from folkmoot.core import Form
+from folkmoot.answers.phrases import AND, plain, same_width
+from folkmoot.core import Answer, Form
 
 # Numbers keep their sign and point; C++, C# and C- differ from C; scripts without spaces go by the character.
 _TOKEN = pattern(
     r"(?<![\w)])-?\.?\d+(?:[.,/:-]\d+)*|[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+(?:[+#]+|-(?!\S))?"
     r"|^-|[^\w\s.。,;:!'\"(){}\[\]$\\/-]"
 )
+_LETTERED = pattern(r"(?:(?:option|choice|answer):? ?)?[(\[]?([a-z])(?:[)\].:]{1,2}(?: ?(.+))?| - (.+))?", re.I | re.S)
 _RAISED = pattern(r"(?<=[0-9])[⁰¹²³⁴-⁹¼-¾⅐-⅞]")
 _SEPARATOR = pattern(rf"( ?[,;|\n] ?(?:{AND} )?| {AND} )")
 
@@ -24,11 +29,49 @@ def letter(index: int) -> str:
 
 def by_name(form: Form) -> bool:
     """Say whether options are answered by name rather than by letter."""
-    return form.named or form.answer_type == "labels" or len(form.choices) > len(ascii_uppercase)
+    return form.named or type_of(form).shape is list or len(form.choices) > len(ascii_uppercase)
 
 
 def answer_for(form: Form, index: int) -> str:
     return form.choices[index] if by_name(form) else letter(index)
+
+
+def choice_text(form: Form, answer: Answer | None) -> str | None:
+    """Return the text of the option that a `choice` answer stands for."""
+    if not isinstance(answer, str) or not type_of(form).takes_choices:
+        return None
+    if by_name(form):
+        return answer if answer in form.choices else None
+    index = ord(answer) - ord("A") if len(answer) == 1 else -1
+    return form.choices[index] if 0 <= index < len(form.choices) else None
+
+
+def no_labels(form: Form) -> str:
+    return "none" if names(form.choices).find("none") is None else "[]"
+
+
+def referred_to(form: Form, text: str) -> int | None:
+    """Find a reference's option by its letter, its text or its position; by its text first if it has no letter."""
+    options = names(form.choices)
+    by_text = options.find(text)
+    lettered = _LETTERED.fullmatch(same_width(text))
+    if lettered and (by_text is None or not (by_name(form) or lettered[2] or lettered[3])):
+        index = ord(lettered[1].upper()) - ord("A")
+        written = lettered[2] or lettered[3]
+        if 0 <= index < len(form.choices) and (not written or options.find(written) == index):
+            return index
+    if by_text is not None:
+        return by_text
+    number = exact_number(text)
+    values = [exact_number(choice) for choice in form.choices] if number else []
+    if number in values:
+        return values.index(number)
+    meanings = [WORDS.get(choice.lower()) for choice in form.choices]
+    if set(meanings) == {"yes", "no"} and (meaning := WORDS.get(text.lower()) or FLAGS.get(number or "")):
+        if number is None or meanings.index(meaning) == int(number):
+            return meanings.index(meaning)
+        return None  # 1 could be "yes", or the second option
+    return int(number) if number and number.isdigit() and int(number[:9]) < len(form.choices) else None
 
 
 class Names:

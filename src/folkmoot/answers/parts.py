@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from msgspec.json import encode
 
+from folkmoot.answers.answer_type import type_of
 from folkmoot.answers.patterns import pattern
 from folkmoot.core import Answer, Form, Question
 
@@ -83,7 +84,7 @@ class _Request(NamedTuple):
 
 def parts_of(form: Form, answer: Answer | None) -> frozenset[Part]:
     """Return nothing where the answer has no structure."""
-    if form.answer_type != "text" or not isinstance(answer, str) or not any(mark in answer for mark in ":：[<\n"):
+    if not isinstance(answer, str) or not type_of(form).free_text or not any(mark in answer for mark in ":：[<\n"):
         return frozenset()
     return _parts(answer.strip(), _request(form))
 

@@ -4,14 +4,13 @@ from folkmoot.core.errors import Fault, FolkmootError, InputError, ModelError, S
 from folkmoot.core.events import Event
 from folkmoot.core.messages import Document, Image, Message, ToolCall, ToolResult, assistant, prompt_text, system, user
 from folkmoot.core.model import DEFAULT_MAX_TOKENS, Completion, Ending, Member, Model, Price, Request, Token
-from folkmoot.core.question import Answer, AnswerType, Chat, Field, Form, Gold, Item, Question
+from folkmoot.core.question import Answer, Chat, Field, Form, Gold, Item, Question
 from folkmoot.core.registry import Catalog
 from folkmoot.core.verdict import Change, Dissent, FieldVerdict, Reply, Status, Usage, Verdict
 
 __all__ = [
     "DEFAULT_MAX_TOKENS",
     "Answer",
-    "AnswerType",
     "Catalog",
     "Change",
     "Chat",

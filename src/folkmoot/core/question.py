@@ -1,13 +1,11 @@
 """A question and the form of its answer."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec import Struct, convert
 from msgspec.structs import force_setattr
 
 from folkmoot.core.messages import Image, Message, Turns
-
-AnswerType = Literal["choice", "number", "math", "boolean", "text", "labels", "fields"]
 
 Answer: TypeAlias = str | list[str] | dict[str, str | list[str] | None]
 """A string, except for `labels` (the names, in the order of the choices) and `fields` (each field's answer)."""
@@ -16,7 +14,7 @@ Answer: TypeAlias = str | list[str] | dict[str, str | list[str] | None]
 class Form(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How to ask for, read and compare an answer."""
 
-    answer_type: AnswerType = "text"
+    answer_type: str = "text"  # the name of an `AnswerType`
     choices: tuple[str, ...] = ()
     descriptions: tuple[str, ...] = ()  # one for each choice, or none
     named: bool = False  # a `choice` is answered with its name, not a letter

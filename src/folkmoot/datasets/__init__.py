@@ -4,7 +4,7 @@ from folkmoot.datasets.benchmarks import NAMED
 from folkmoot.datasets.cells import cell_text
 from folkmoot.datasets.dataset import Dataset, load
 from folkmoot.datasets.files import check_plain_text, open_text
-from folkmoot.datasets.forms import check_choices, make_form
+from folkmoot.datasets.forms import check_choices, find_type, make_form
 from folkmoot.datasets.frames import like
 from folkmoot.datasets.gold import UNANSWERABLE, listed_or_one
 from folkmoot.datasets.hub import open_split, rows_of
@@ -30,6 +30,7 @@ __all__ = [
     "check_output",
     "check_plain_text",
     "find_named",
+    "find_type",
     "instruction_template",
     "like",
     "listed_or_one",

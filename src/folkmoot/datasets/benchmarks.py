@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from folkmoot.answers import letter
-from folkmoot.core import AnswerType
 from folkmoot.datasets import options, sources
 from folkmoot.datasets.gold import UNANSWERABLE
 from folkmoot.datasets.hub import PARQUET_EXPORT
@@ -35,7 +34,7 @@ class Named:
     ask: Callable[[Row], Asked | None]  # None leaves the row out
     instruction: str
     id_column: str | None = None  # with none, the id is the row's number in the source
-    answer_type: AnswerType = "choice"
+    answer_type: str = "choice"
     metrics: tuple[str, ...] = ()  # what it is usually scored by, where that is not accuracy
 
 

@@ -5,42 +5,46 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from string import ascii_uppercase
-from typing import cast, get_args
 
 from msgspec.structs import asdict
 
-from folkmoot.core import AnswerType, Field, Form, InputError, unknown
+from folkmoot.answers import AnswerType, read_answer, type_names, type_of
+from folkmoot.core import Catalog, Field, Form, InputError, unknown
 from folkmoot.datasets.cells import brief, cell_text
 from folkmoot.datasets.choicefiles import read_choice_file
 from folkmoot.datasets.files import check_choice_count
-from folkmoot.datasets.layout import Choices, Fields
+from folkmoot.datasets.layout import Choices, Fields, TypeName
 
 FIXED_COLUMNS = (
     *("id", "answer", "confidence", "status", "calls", "input_tokens", "output_tokens", "cost_usd"),
     *("choice", "reference", "correct", "dissent", "left_out", "order_changed"),
 )
-WITH_CHOICES = ("choice", "labels")
 LETTERS = len(ascii_uppercase)
 
-_TYPES: tuple[str, ...] = get_args(AnswerType)
-_FIELD_TYPES = tuple(name for name in _TYPES if name != "fields")
 
+def make_form(
+    *, answer_type: TypeName | None = None, choices: Choices = (), fields: Fields = (), trusted: bool = False
+) -> Form:
+    """Return the form that these options describe. With no type, fields mean `fields`, and choices `choice`.
 
-def make_form(*, answer_type: str | None = None, choices: Choices = (), fields: Fields = ()) -> Form:
-    """Return the form that these options describe. With no type, fields mean `fields`, and choices `choice`."""
+    Only `trusted` options, which are the user's own and not a request's, may name a type as `./file.py:Class`.
+    """
     shared = _choice_form(choices)
-    kind = read_type(answer_type) if answer_type else "fields" if fields else shared.answer_type
-    if kind == "fields":
-        return Form(answer_type=kind, fields=_fields(fields, shared))
+    if not answer_type and not fields:
+        return shared
+    found = find_type(answer_type or "fields", trusted=trusted)
+    kind = found.name
+    if found.shape is dict:
+        return Form(answer_type=kind, fields=_fields(fields, shared, trusted))
     if fields:
         raise InputError(f"Fields have their own types, so --answer-type {kind} does not apply. Leave it out.")
-    if kind not in WITH_CHOICES:
+    if not found.takes_choices:
         if shared.choices:
             raise InputError(f"A {kind} answer has no choices. Leave out the choices, or --answer-type.")
         return Form(answer_type=kind)
     if not shared.choices:
         raise InputError(f"The answer type {kind} needs choices. Give --choice TEXT for each, or --choices FILE.")
-    named = shared.named or kind == "labels"
+    named = shared.named or found.shape is list
     return Form(answer_type=kind, choices=shared.choices, descriptions=shared.descriptions, named=named)
 
 
@@ -50,11 +54,22 @@ def check_choices(form: Form) -> None:
         check_choice_count(len(each.choices), "The question")
 
 
-def read_type(name: str, known: tuple[str, ...] = _TYPES) -> AnswerType:
-    kind = str(name).strip().lower()
-    if kind not in known:
-        raise unknown("answer type", name, known)
-    return cast(AnswerType, kind)
+def find_type(given: TypeName, *, trusted: bool = False) -> AnswerType:
+    """Return the answer type that is given as a class or by name. A user's own is tried before money is spent."""
+    if trusted and isinstance(given, str) and ":" in given:
+        given = Catalog[type[AnswerType]]("answer type", "answer_types").find(given.strip())
+    if callable(given) and not (isinstance(given, type) and issubclass(given, AnswerType)):
+        raise InputError(f"{given.__name__} is no answer type. Write it as a subclass of fm.AnswerType.")
+    form = Form(answer_type=str(getattr(given, "name", given)).strip().lower())
+    if (found := type_of(form)).name != form.answer_type:
+        raise unknown("answer type", str(given), sorted(type_names()))
+    if not type(found).__module__.startswith("folkmoot."):
+        if not found.describe(form) or len(set(found.options(form) or found.examples)) < 2:
+            raise InputError(f"The answer type {found.name} needs a `description`, and two or more `examples`.")
+        for example in found.options(form) or found.examples:
+            if read_answer(form, f"Final answer: {example}") is None:
+                raise InputError(f"The answer type {found.name} cannot read its example {example!r}. Mend `parse`.")
+    return found
 
 
 def _choice_form(choices: Choices) -> Form:
@@ -92,16 +107,16 @@ def _checked(choices: Iterable[tuple[str, str]], source: str, *, named: bool) ->
     return Form(answer_type="choice", choices=tuple(names), descriptions=described, named=named)
 
 
-def _fields(specs: Fields, shared: Form) -> tuple[Field, ...]:
+def _fields(specs: Fields, shared: Form, trusted: bool) -> tuple[Field, ...]:
     if isinstance(specs, Mapping):
-        parts: list[tuple[str, str | Field]] = list(specs.items())
+        parts: list[tuple[str, TypeName | Field]] = list(specs.items())
     else:
         parts = [_split(spec) for spec in ([specs] if isinstance(specs, str) else specs)]
     if not parts:
         raise InputError("The answer type fields needs fields. Give --field NAME:TYPE for each.")
     fields: dict[str, Field] = {}
     for name, spec in parts:
-        field = _field(name.strip(), spec, shared)
+        field = _field(name.strip(), spec, shared, trusted)
         if field.name.casefold() in fields:
             raise InputError(f"Two fields are named {field.name!r}. Give each its own name.")
         fields[field.name.casefold()] = field
@@ -117,25 +132,29 @@ def _split(spec: str | Field) -> tuple[str, str | Field]:
     return name, kind
 
 
-def _field(name: str, spec: str | Field, shared: Form) -> Field:
+def _field(name: str, spec: TypeName | Field, shared: Form, trusted: bool) -> Field:
     if not name or not name.isprintable() or ":" in name or not spec:
         raise InputError(f"The field {brief(name)!r} needs a plain name and a type. Write --field NAME:TYPE.")
     if name.casefold() in FIXED_COLUMNS:
         raise InputError(f"The output already has a column {name!r}. Give the field another name.")
     try:
         kind, own = _type_and_choices(spec)
-        answer_type = read_type(kind, _FIELD_TYPES)
-        if own is None and answer_type in WITH_CHOICES:
+        found = find_type(kind, trusted=trusted)
+        if found.shape is dict:
+            raise unknown("answer type", found.name, sorted(set(type_names()) - {found.name}))
+        if own is None and found.takes_choices:
             if not shared.choices:
-                raise InputError(f"It has no choices. Write --field {name}:{answer_type}=a,b,c, or add --choices FILE.")
+                raise InputError(f"It has no choices. Write --field {name}:{found.name}=a,b,c, or add --choices FILE.")
             own = _named(shared)
-        form = make_form(answer_type=answer_type, choices=own or ())
+        form = make_form(answer_type=found.name, choices=own or ())
     except InputError as error:
         raise InputError(f"Field {name!r}: {error}") from None
     return Field(name=name, **asdict(form))
 
 
-def _type_and_choices(spec: str | Field) -> tuple[str, Choices | None]:
+def _type_and_choices(spec: TypeName | Field) -> tuple[TypeName, Choices | None]:
+    if isinstance(spec, type):
+        return spec, None
     if isinstance(spec, Field):
         return spec.answer_type, _named(spec) if spec.choices else None
     kind, _, own = str(spec).partition("=")

@@ -7,15 +7,15 @@ from typing import Any, TypeAlias
 
 from msgspec.structs import asdict, replace
 
-from folkmoot.answers import read_reference, suggest_type
+from folkmoot.answers import read_reference, suggest_type, type_of
 from folkmoot.core import Answer, Form, Gold, InputError, Item, Question
 from folkmoot.datasets import options
 from folkmoot.datasets.cells import Formula, brief, cell_text, id_text, is_blank, name_key
-from folkmoot.datasets.forms import LETTERS, WITH_CHOICES, check_choices, make_form, read_type
+from folkmoot.datasets.forms import LETTERS, check_choices, find_type, make_form
 from folkmoot.datasets.gold import listed_answers, rules_in
 from folkmoot.datasets.layout import Layout
 from folkmoot.datasets.nested import inner_names, with_paths
-from folkmoot.datasets.references import ReferenceColumn, amounts, letter_in
+from folkmoot.datasets.references import ReferenceColumn, amounts, is_plain_number, letter_in
 from folkmoot.datasets.roles import Roles
 from folkmoot.datasets.tables import Row
 from folkmoot.datasets.template import Template, question_text
@@ -31,10 +31,10 @@ Reading: TypeAlias = tuple[Answer | None, Gold | None, str, tuple[str, ...]]
 
 def declared_form(layout: Layout) -> Form:
     """Return the form as far as the layout says it. Choices may yet come from the rows."""
-    kind = read_type(layout.answer_type) if layout.answer_type else None
-    if kind is not None and kind in WITH_CHOICES and not layout.choices and not layout.fields:
-        return Form(answer_type=kind, named=kind == "labels")
-    return make_form(answer_type=kind, choices=layout.choices, fields=layout.fields)
+    found = find_type(layout.answer_type, trusted=True) if layout.answer_type else None
+    if found and found.takes_choices and not layout.choices and not layout.fields:
+        return Form(answer_type=found.name, named=found.shape is list)
+    return make_form(answer_type=layout.answer_type, choices=layout.choices, fields=layout.fields, trusted=True)
 
 
 def _is_written_list(cell: Any) -> bool:
@@ -48,7 +48,7 @@ class ItemMaker:
         self.form = form
         self._layout, self._roles = layout, roles
         self._declared = bool(layout.answer_type or form.choices or form.fields)
-        self._own_choices = not self._declared or (form.answer_type in WITH_CHOICES and not form.choices)
+        self._own_choices = not self._declared or (type_of(form).takes_choices and not form.choices)
         self._context = question_text(layout.context)
         self._answer = self._column("answer", roles.answer) if roles.answer else None
         self._fields = {name: self._column(name, column) for name, column in roles.fields.items()}
@@ -74,7 +74,7 @@ class ItemMaker:
             lists = map(listed_answers, self._filled(rows, self._answer.column))
             self._only_single = all(listed is not None and len(listed) < 2 for listed in lists)
         # Only numbers, a row's own choices and choices that look like letters are read in the light of other rows.
-        is_open = self.form.answer_type in ("number", "fields") or any(len(text) == 1 for text in self.form.choices)
+        is_open = self.form.fields or is_plain_number(self.form) or any(len(text) == 1 for text in self.form.choices)
         if self._declared and not self._own_choices and not is_open:
             return
         references = self._plain_references(with_paths(row, self._roles.paths) for row in rows)
@@ -125,7 +125,7 @@ class ItemMaker:
 
     def _listed(self, cell: Any) -> list[Any] | None:
         """A list of numbers may be the answer itself, and a list of labels may all apply."""
-        if self.form.answer_type == "labels" or type(cell) in (int, float):
+        if type_of(self.form).shape is list or type(cell) in (int, float):
             return None
         if isinstance(cell, str):
             if not (self._writes_lists and _is_written_list(cell)):
@@ -135,7 +135,8 @@ class ItemMaker:
         if listed is None:
             return None
         listed = [each.get("text", each) if isinstance(each, dict) else each for each in listed]
-        if self._plural or self._layout.answer_type in ("number", "math") or (len(listed) < 2 and self._only_single):
+        is_numeric = self._declared and type_of(self.form).numeric
+        if self._plural or is_numeric or (len(listed) < 2 and self._only_single):
             return listed
         is_labels = len(listed) > 1 and name_key(self._roles.answer).startswith("label")
         return listed if not is_labels and any(isinstance(each, str) for each in listed) else None
@@ -148,7 +149,7 @@ class ItemMaker:
         cells, listed = self._reference_cells(row)
         form = Form(**self._choice_form(choices)) if choices else self.form
         if not listed:
-            if form.answer_type not in ("number", "math") or not (numbers := amounts(cells[0])):
+            if not type_of(form).numeric or not (numbers := amounts(cells[0])):
                 return self._answer.read(form, cells[0], own_choices=bool(choices)), gold
             cells = numbers
         answers = self._answer.read_all(form, cells, own_choices=bool(choices))
@@ -196,7 +197,7 @@ class ItemMaker:
         if not text and not self._layout.ids_only:
             raise InputError("The question is empty. Fill it in, or remove the row.")
         choices = choices or self._unseen_choices
-        if not choices and self._own_choices and self.form.answer_type in WITH_CHOICES:
+        if not choices and self._own_choices and type_of(self.form).takes_choices:
             raise InputError("It has no choices. Give --choice TEXT for each, --choices FILE or --column choices=NAME.")
         reference, gold = self._references(row, choices)
         return row_id, (row_id, text, context, choices), (reference, gold, text if choices else "", choices)
@@ -214,7 +215,7 @@ class ItemMaker:
         return answers if any(answer is not None for answer in answers.values()) else None
 
     def _choice_form(self, choices: tuple[str, ...]) -> dict[str, Any]:
-        labels = self.form.answer_type == "labels"
+        labels = type_of(self.form).shape is list
         named = labels or len(choices) > LETTERS
         return {"answer_type": "labels" if labels else "choice", "choices": choices, "named": named}
 
@@ -239,11 +240,11 @@ class ItemMaker:
         """Check a question that came ready-made, and give it what the layout says and it leaves open."""
         if not question.text.strip() and not self._layout.ids_only:
             raise InputError("The question is empty. Fill it in, or remove it.")
-        if self._declared and question.answer_type == "text" and not question.choices:
+        if self._declared and type_of(question).free_text and not question.choices:
             question = replace(question, **asdict(self.form))
-        if question.answer_type == "text" and (question.choices or question.fields):
+        if type_of(question).free_text and (question.choices or question.fields):
             question = replace(question, answer_type="fields" if question.fields else "choice")
-        if question.answer_type in WITH_CHOICES and len(question.choices) < 2:
+        if type_of(question).takes_choices and len(question.choices) < 2:
             raise InputError(f"The answer type {question.answer_type} needs two or more choices. Add them.")
         check_choices(question)
         return replace(

@@ -6,17 +6,19 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from folkmoot.answers import AnswerType
 from folkmoot.core import Field, InputError
 
+TypeName: TypeAlias = str | type[AnswerType]
 Choices: TypeAlias = Sequence[str] | Mapping[str, str] | str | Path
-Fields: TypeAlias = Sequence[str | Field] | Mapping[str, str]
+Fields: TypeAlias = Sequence[str | Field] | Mapping[str, TypeName]
 
 
 class Layout(Struct, frozen=True, kw_only=True):
     """How rows become questions. What is left out is worked out from the data."""
 
     question: str | None = None  # a template, such as "Is this spam? {subject} {body}"
-    answer_type: str | None = None
+    answer_type: TypeName | None = None
     choices: Choices = ()
     fields: Fields = ()
     instruction: str = ""

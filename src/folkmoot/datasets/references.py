@@ -4,7 +4,7 @@ import re
 from string import ascii_uppercase
 from typing import Any
 
-from folkmoot.answers import letter, read_reference
+from folkmoot.answers import letter, read_reference, type_of
 from folkmoot.answers.numbers import exact_number
 from folkmoot.core import Answer, Form, InputError
 from folkmoot.datasets.cells import Shown, brief, id_text, is_blank
@@ -26,6 +26,10 @@ def letter_in(reference: Any) -> str:
     """Return the letter of a reference such as `B` or `(B)`, else ""."""
     found = _LETTER.fullmatch(reference) if isinstance(reference, str) else None
     return found[1] or found[2] if found else ""
+
+
+def is_plain_number(form: Form) -> bool:
+    return type_of(form).numeric and not type_of(form).latex
 
 
 def _is_a_letter(text: str, choices: tuple[str, ...]) -> bool:
@@ -114,11 +118,11 @@ class ReferenceColumn:
         try:
             if form.choices:
                 return self._choice(form, value) if own_choices else self._shared_choice(form, value)
-            if form.answer_type != "text" and (numbers := amounts(value)):
+            if not type_of(form).free_text and (numbers := amounts(value)):
                 return read_reference(form, numbers[0])
-            if isinstance(value, str) and form.answer_type != "text" and _MISSING.fullmatch(value.strip()):
+            if isinstance(value, str) and not type_of(form).free_text and _MISSING.fullmatch(value.strip()):
                 return None
-            if isinstance(value, str) and form.answer_type == "number":
+            if isinstance(value, str) and is_plain_number(form):
                 if _LEDGER_NEGATIVE.fullmatch(value.strip()):
                     raise InputError(f"The reference {brief(value)!r} may be negative. Write it as a plain number.")
                 value = self._plain_number(value.strip())
@@ -150,7 +154,7 @@ class ReferenceColumn:
     def _choice(self, form: Form, value: Any) -> Answer | None:
         if given := self._letter(form, value):
             return given
-        if not _POSITION.fullmatch(text := id_text(value)) or form.answer_type == "labels":
+        if not _POSITION.fullmatch(text := id_text(value)) or type_of(form).shape is list:
             return read_reference(form, value)
         if "text" in self._readings or not self._readings:
             if _is_a_choice(text, form.choices):

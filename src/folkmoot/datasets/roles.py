@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from string import ascii_lowercase
 
+from folkmoot.answers import type_of
 from folkmoot.core import Form, InputError, unknown
 from folkmoot.datasets.cells import brief, find_name, name_key, require_name
 from folkmoot.datasets.header import Recogniser
@@ -108,7 +109,8 @@ def assign_roles(
         )
     fields = {name: column for name in field_names if (column := pick(name, [name]))}
     answer = pick("answer", () if form.fields else _reference_names(free))
-    takes_choices = not (form.choices or form.fields) and (not layout.answer_type or form.answer_type == "choice")
+    takes_one = type_of(form).takes_choices and type_of(form).shape is str
+    takes_choices = not (form.choices or form.fields) and (not layout.answer_type or takes_one)
     if given.get("choices") and not takes_choices:
         raise InputError("--column choices= does not go with shared choices, fields or this answer type. Give one.")
     choices = given.get("choices", _choice_columns(free) if takes_choices else [])

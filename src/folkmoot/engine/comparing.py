@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from folkmoot.answers import same_answer
+from folkmoot.answers import same_answer, type_of
 from folkmoot.core import Form, Reply
 
 # Its own thread, as those that wait for the algebra would otherwise fill the pool that looks up host names.
 _THREAD = ThreadPoolExecutor(1, "folkmoot-algebra")
-_MATH = Form(answer_type="math")
 
 Outcome = TypeVar("Outcome")
 
@@ -21,21 +20,16 @@ async def on_algebra_thread(work: Callable[[], Outcome]) -> Outcome:
 
 async def compare_ahead(form: Form, reply: Reply, others: Sequence[Reply]) -> None:
     """Compare a new answer with the others on a thread. The results are cached, so tallies then find them at once."""
-    if form.answer_type not in ("math", "fields"):
+    if not any(type_of(part).slow_to_compare for part in form.fields or (form,)):
         return
-    pairs = {pair for other in others for pair in _pairs(form, reply.answer, other.answer)}
+    pairs = [pair for other in others for pair in _pairs(form, reply.answer, other.answer)]
     if pairs:
-        await on_algebra_thread(lambda: _compare(pairs))
+        await on_algebra_thread(lambda: [same_answer(*pair) for pair in pairs])
 
 
-def _pairs(form: Form, a: object, b: object) -> Iterator[tuple[str, str]]:
+def _pairs(form: Form, a: object, b: object) -> Iterator[tuple[Form, str, str]]:
     if isinstance(a, dict) and isinstance(b, dict):
         for field in form.fields:
             yield from _pairs(field, a.get(field.name), b.get(field.name))
-    elif form.answer_type == "math" and isinstance(a, str) and isinstance(b, str) and a != b:
-        yield from ((a, b), (b, a))
-
-
-def _compare(pairs: set[tuple[str, str]]) -> None:
-    for a, b in pairs:
-        same_answer(_MATH, a, b)
+    elif type_of(form).slow_to_compare and isinstance(a, str) and isinstance(b, str) and a != b:
+        yield from ((form, a, b), (form, b, a))

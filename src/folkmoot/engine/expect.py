@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from folkmoot.answers import ending, how_to_end, read_answer, same_answer
-from folkmoot.answers.parts import in_asked_form, parts_of
+from folkmoot.answers import ending, how_to_end, in_asked_form, parts_of, read_answer, same_answer, type_of
 from folkmoot.answers.structured import read_calls, read_json, schema_of
 from folkmoot.core import Answer, Chat, Ending, Form, Question, ToolCall
 
@@ -44,7 +43,7 @@ def an_answer(form: Form) -> Expect:
 
 
 def _reader(form: Form) -> Callable[[str], Answer | None]:
-    return partial(_read_text if form.answer_type == "text" else read_answer, form)
+    return partial(_read_text if type_of(form).free_text else read_answer, form)
 
 
 def _read_text(form: Form, reply: str) -> Answer | None:
@@ -66,7 +65,7 @@ def _a_chat_reply(question: Question, chat: Chat) -> Expect:
         schema = schema_of(chat)
         wanted = f"JSON that fits this schema: {json.dumps(schema, ensure_ascii=False)}" if schema else "a JSON object."
         return Expect(partial(read_json, chat), f"Reply with nothing but {wanted}{tools}", None, True, params, calls)
-    close = _SHORT_ANSWER if question.answer_type == "text" else how_to_end(question)
+    close = _SHORT_ANSWER if type_of(question).free_text else how_to_end(question)
     return Expect(_reader(question), f"{_TO_THE_USER} {close}{tools}", ending(question), True, params, calls)
 
 

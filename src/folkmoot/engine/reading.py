@@ -1,6 +1,6 @@
 """From what a model returned to what its member said."""
 
-from folkmoot.answers.options import by_name
+from folkmoot.answers import by_name, type_of
 from folkmoot.core import Completion, Question, Reply
 from folkmoot.core.text import strip_thinking
 from folkmoot.engine.expect import Expect
@@ -31,14 +31,10 @@ def _answered_before_cut(text: str, marker: str, question: Question) -> bool:
     """A cut may leave "12" of "1234", or "card" of "card arrival". A long text is an answer, though cut short."""
     _, marked, value = text.lower().rpartition(marker.lower())
     value = value.lstrip(":* \n")
-    if marked and ("\n" in value or (len(value) > _LONG_VALUE and question.answer_type == "text")):
+    if marked and ("\n" in value or (len(value) > _LONG_VALUE and type_of(question).free_text)):
         return True
     word = value.strip("().*")
-    if (
-        question.answer_type not in ("choice", "boolean")
-        or not word.isalpha()
-        or not (marked or len(text) <= _ONE_WORD)
-    ):
+    if not type_of(question).options(question) or not word.isalpha() or not (marked or len(text) <= _ONE_WORD):
         return False
     names = map(str.lower, question.choices if by_name(question) else ())
     return not any(name != word and name.startswith(word) for name in names)

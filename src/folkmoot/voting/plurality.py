@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from folkmoot.answers import same_answer
-from folkmoot.answers.parts import parts_of
+from folkmoot.answers import parts_of, same_answer, type_of
 from folkmoot.core import Answer, Form
 
 Positions: TypeAlias = Mapping[int, Answer | None]
@@ -62,19 +61,23 @@ def contenders(form: Form, ranked: Sequence[Camp]) -> list[Camp]:
 
 
 def plurality(form: Form, history: Sequence[Positions]) -> Lead:
-    """Return the answer with most backers. Fields are decided one by one, and so are labels."""
+    """Return the answer with most backers, or its type's aggregate. Fields and labels are decided one by one."""
     readable = sum(answer is not None for answer in history[-1].values())
     if not readable:
         return Lead(None, 0.0)
-    if form.answer_type == "fields":
+    answer_type = type_of(form)
+    if answer_type.shape is dict:
         parts = {field.name: plurality(field, _project(history, _field, field.name)) for field in form.fields}
         answer: Any = {name: lead.answer for name, lead in parts.items()}
         return Lead(answer, min(p.share for p in parts.values()), any(p.tie for p in parts.values()), parts)
-    if form.answer_type == "labels":
+    if answer_type.shape is list:
         named = {label for answer in history[-1].values() for label in answer or ()}
         parts = {c: plurality(_YES_OR_NO, _project(history, _has_label, c)) for c in form.choices if c in named}
         share = min((p.share for p in parts.values()), default=readable / len(history[-1]))
         return Lead([c for c, p in parts.items() if p.answer == "yes"], share, any(p.tie for p in parts.values()))
+    given = [answer for _, answer in sorted(history[-1].items()) if isinstance(answer, str)]
+    if given and (combined := answer_type.aggregate(form, given)) is not None:
+        return Lead(str(combined), _backers(form, str(combined), history[-1]) / len(history[-1]))
     leader, *others = contenders(form, camps(form, history))
     tie = bool(others) and len(others[0].seats) == len(leader.seats)
     return Lead(leader.answer, len(leader.seats) / len(history[-1]), tie)
