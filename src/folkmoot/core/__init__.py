@@ -1,12 +1,13 @@
 """The plain types that every other package shares."""
 
+from folkmoot.core.account import count
 from folkmoot.core.errors import Fault, FolkmootError, InputError, ModelError, StorageError, unknown
 from folkmoot.core.events import Event
 from folkmoot.core.messages import Document, Image, Message, ToolCall, ToolResult, assistant, prompt_text, system, user
 from folkmoot.core.model import DEFAULT_MAX_TOKENS, Completion, Ending, Member, Model, Price, Request, Token
 from folkmoot.core.question import Answer, Chat, Field, Form, Gold, Item, Question
 from folkmoot.core.registry import Catalog
-from folkmoot.core.verdict import Change, Dissent, FieldVerdict, Reply, Status, Usage, Verdict
+from folkmoot.core.verdict import Change, Dissent, FieldVerdict, Reply, Status, Usage, Verdict, dollars, short_name
 
 __all__ = [
     "DEFAULT_MAX_TOKENS",
@@ -44,7 +45,10 @@ __all__ = [
     "Usage",
     "Verdict",
     "assistant",
+    "count",
+    "dollars",
     "prompt_text",
+    "short_name",
     "system",
     "unknown",
     "user",

@@ -9,7 +9,6 @@ from folkmoot.answers import list_choices
 from folkmoot.core import Question
 from folkmoot.core.account import account_of, ballot_keys, step_title
 from folkmoot.core.text import columns, one_line, without_controls
-from folkmoot.models.openai_chat.request import prompt_text
 from folkmoot.report.transcript import view_of
 from folkmoot.report.viewer import standalone
 from folkmoot.store import Result
@@ -42,7 +41,7 @@ def as_markdown(result: Result, members: Sequence[str] = ()) -> str:
 
 
 def _background(question: Question) -> list[tuple[str, str]]:
-    earlier = "\n\n".join(f"{turn['role']}: {prompt_text([turn])}" for turn in question.turns)
+    earlier = "\n\n".join(f"{turn.role}: {turn.text}" for turn in question.turns)
     parts = {"Instruction": question.instruction, "Earlier messages": earlier, "Context": question.context}
     return [(title, text) for title, text in parts.items() if text]
 

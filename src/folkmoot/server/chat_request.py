@@ -18,7 +18,7 @@ MOST_NESTING = 100
 _SAMPLING = ("temperature", "top_p", "frequency_penalty", "presence_penalty", "reasoning_effort", "verbosity")
 # These tell OpenAI how to bill, cache or log, and change no reply.
 _IGNORED = frozenset(
-    {"user", "safety_identifier", "metadata", "store", "service_tier", "prediction"}
+    {"user", "safety_identifier", "metadata", "service_tier", "prediction"}
     | {"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"}
 )
 # Clients often send a field with the value that turns it off.
@@ -80,6 +80,7 @@ class ChatRequest(Struct):
     model: str
     messages: Annotated[list[ChatMessage], Meta(min_length=1)]
     stream: bool = False
+    store: bool = True
     stream_options: StreamOptions = field(default_factory=StreamOptions)
     seed: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
     max_tokens: Cap | None = None

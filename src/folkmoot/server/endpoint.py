@@ -74,6 +74,7 @@ class Endpoint:
             rounds=extras.rounds,
             params=asked.params(),
             seed=asked.seed,
+            keep=asked.store,
         )
         shown = self._show_discussion if extras.show_discussion is None else extras.show_discussion
         if asked.stream:

@@ -1,9 +1,11 @@
 """What Prometheus reads."""
 
+from contextlib import suppress
+
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from folkmoot.core import Verdict
+from folkmoot.core import StorageError, Verdict
 from folkmoot.server.responses import known_tokens
 from folkmoot.server.service import Service
 
@@ -14,6 +16,7 @@ class Metrics:
     """No label holds anything that a client wrote, so the number of series is fixed."""
 
     def __init__(self, service: Service) -> None:
+        self._service = service
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
@@ -38,6 +41,8 @@ class Metrics:
         service.on_verdict.append(self._count)
 
     async def route(self, request: web.Request) -> web.Response:
+        with suppress(StorageError):  # then the last known figure must do
+            await self._service.day.read_spent()
         kind = "text/plain; version=0.0.4; charset=utf-8"
         return web.Response(body=generate_latest(self._registry), headers={"Content-Type": kind})
 

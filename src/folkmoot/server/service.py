@@ -4,21 +4,20 @@ import asyncio
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from copy import copy
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from folkmoot.core import Event, FolkmootError, InputError, Question, Verdict, unknown
-from folkmoot.engine import Hosting, Method, Seat, take_seats
+from folkmoot.engine import Method, Seat, take_seats
 from folkmoot.engine.budget import UNASKED, Budget
-from folkmoot.engine.retries import Outage
 from folkmoot.fitting.fitted import policy_of
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.methods import METHODS, find_method
-from folkmoot.models import connections
 from folkmoot.panel import Panel
+from folkmoot.panel.questions import checked
+from folkmoot.runs import Runtime, SeatedArm, ask
 from folkmoot.runs.consent import check_budget, check_prices
-from folkmoot.store import Disk, History
+from folkmoot.store import History
 
 Found = TypeVar("Found")
 
@@ -68,17 +67,17 @@ class Service:
         self.seats: dict[str, list[Seat]] = {}  # by panel
         self.members: dict[str, Seat] = {}  # of all panels
         self.store = default.store
+        self.runtime = Runtime(default.store, lock_seconds=_LOCK_SECONDS)
         self.queue, self.deadline, self.kind = queue, deadline, kind
-        self.disk = Disk(self.store, _LOCK_SECONDS)
         self.under_way: set[asyncio.Task[Any]] = set()
         self.on_verdict: list[Callable[[Verdict], None]] = []
         self.stopping = False
         self._daily_budget = daily_budget
-        self._outages: dict[int, Outage] = {}
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(connections())
+            self.disk = await stack.enter_async_context(self.runtime.open_store())
+            await stack.enter_async_context(self.runtime)
             for name, panel in self.panels.items():
                 self.seats[name] = await panel.seats()
                 if (budget := self.budget_of(name)) is not None:
@@ -88,8 +87,7 @@ class Service:
             if limit is None:
                 limit = DAILY_USD if any(seat.model.paid for seat in self.members.values()) else math.inf
             check_prices([seat for seat in self.members.values() if seat.model.paid], limit)
-            await stack.enter_async_context(self.disk)
-            self.day = Budget(self.disk, self.kind, limit, daily=True)
+            self.day = self.runtime.daily_budget = Budget(self.disk, self.kind, limit, daily=True)
             await self.day.read_spent()
             self._opened = stack.pop_all()
         return self
@@ -144,28 +142,36 @@ class Service:
         rounds: int | None = None,
         params: Mapping[str, Any] | None = None,
         seed: int | None = None,
+        keep: bool = True,
         on_event: Callable[[Event], None] | None = None,
         on_named: Callable[[str], None] | None = None,
     ) -> Verdict:
         """Put a question to a panel, whose members, method and rounds may be swapped for other allowed ones.
 
-        The verdict is kept in the store under its id, which `on_named` hears at the start. Cancelling the call stops
-        the spending. `params` are request fields; the operator's own win. Raises InputError, BusyError or StorageError.
+        The verdict is kept in the store under its id, which `on_named` hears at the start; without `keep`, no text is.
+        Cancelling the call stops the spending. `params` are request fields; the operator's own win.
         """
         self.check_room()
-        hosted = copy(self.panel(panel))
-        seats = self.seats_of(panel, members)
+        usual, seats = self.panel(panel), self.seats_of(panel, members)
         if params:
             seats = take_seats([_with_params(seat, params) for seat in seats], [])
-        if members is not None:
-            hosted.quorum = None
-        if has_images(question):
-            hosted.quorum = 1  # those who cannot see refuse it, and the rest decide
-        hosted.method = self._method(hosted.method, method, rounds)
-        hosted.budget = self.budget_of(panel, seats)
-        hosted.seed = self.panels[DEFAULT_PANEL].seed if seed is None else seed
-        hosted.hosting = Hosting(self.disk, self.kind, seats, self.day, self.deadline, self._outages, on_named)
-        task = asyncio.create_task(hosted.ask_async(question, on_event=on_event))
+        # Those who cannot see an image refuse it, and the rest decide.
+        quorum = 1 if has_images(question) else usual.quorum if members is None else None
+        seed = self.panels[DEFAULT_PANEL].seed if seed is None else seed
+        task = asyncio.create_task(
+            ask(
+                self.runtime,
+                SeatedArm(seats, self._method(usual.method, method, rounds), quorum, seed),
+                checked(question),
+                budget=self.budget_of(panel, seats),
+                kind=self.kind,
+                deadline=self.deadline,
+                keep=keep,
+                wait_for_all=usual.wait_for_all,
+                on_event=on_event,
+                on_named=on_named,
+            )
+        )
         self.under_way.add(task)
         try:
             verdict = await task
@@ -186,7 +192,7 @@ class Service:
             with History(self.store, _LOCK_SECONDS) as history:
                 return look(history)
 
-        await self.disk.commit()
+        await self.runtime.flush()
         return await asyncio.to_thread(read)
 
     def _chosen(self, names: Sequence[str]) -> list[Seat]:
