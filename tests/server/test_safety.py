@@ -206,11 +206,11 @@ def test_a_crash_forgets_no_call_in_flight(serve, standin):
     served = serve(price=DEAR)
     waiting = begin(served.url, CHAT, asking(max_tokens=100))
 
-    async def spent_by_the_file_as_it_is():
-        async with Service(fm.Panel([standin.spec("a")], store=served.service.store)) as service:
-            return service.day.spent
+    async def room_by_the_file_as_it_is():
+        async with Service(fm.Panel([standin.spec("a")], store=served.service.store), daily_budget=1) as service:
+            return service.day.has_room(0.69), service.day.has_room(0.71)
 
-    until(lambda: asyncio.run(spent_by_the_file_as_it_is()) == pytest.approx(0.3))
+    until(lambda: asyncio.run(room_by_the_file_as_it_is()) == (True, False))
     waiting.close()
 
 

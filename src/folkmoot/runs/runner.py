@@ -108,7 +108,7 @@ class Job:
             repeat=repeat,
             priority=priority,
             on_event=tell if self._listeners else None,
-            in_haste=not wait_for_all,
+            in_haste=not wait_for_all and self.caller.may_leave_behind,
         )
 
     async def keep(self, position: int, result: Result) -> None:
