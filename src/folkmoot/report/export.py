@@ -93,10 +93,8 @@ def _write_csv(table: Table, file: BinaryIO) -> None:
                 columns[name + ending] = [value and value[part] for value in values]
         else:
             columns[name] = values
-    rows = (
-        (float(f"{c:.6g}") if isinstance(c, float) else c for c in row) for row in zip(*columns.values(), strict=True)
-    )
-    write_csv(file, list(columns), (dict(zip(columns, row, strict=True)) for row in rows))
+    rounded = ([float(f"{c:.6g}") if isinstance(c, float) else c for c in cells] for cells in columns.values())
+    write_csv(file, list(columns), (dict(zip(columns, row, strict=True)) for row in zip(*rounded, strict=True)))
 
 
 def _latex(section: Section, table: Table) -> str:
