@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from folkmoot.core import Usage
 from folkmoot.engine import OPENING, Seat, take_seats
-from folkmoot.experiments.entries import Lane
-from folkmoot.experiments.records import Arm
+from folkmoot.runs import SeatedArm
+from folkmoot.runs.outcomes import Arm
 from folkmoot.methods import find_method
 from folkmoot.runs.members import MOST_MEMBERS
 from folkmoot.runs.scoring import is_finished, is_right
@@ -41,63 +41,50 @@ class _Spend:
 class Matcher:
     """Watches the arms run, and then seats the best member of each `matched` one."""
 
-    def __init__(self, lanes: Sequence[Lane], matched: Sequence[Lane]) -> None:
+    def __init__(self, arms: Sequence[Arm], seated: Sequence[SeatedArm], matched: Sequence[SeatedArm]) -> None:
         self.matched = matched
-        self._lanes = lanes
-        self._arms: defaultdict[int, _Spend] = defaultdict(_Spend)
+        self._seated = seated
+        self.arms = [*arms, *(_planned(arms[each.index]) for each in matched)]  # `seat` completes the added ones
+        self._spends: defaultdict[int, _Spend] = defaultdict(_Spend)
         self._alone: defaultdict[tuple[str, bytes], _Spend] = defaultdict(_Spend)
         self._right: defaultdict[tuple[object, ...], Scoreboard] = defaultdict(Scoreboard)
 
-    def note(self, lane: Lane, result: Result) -> None:
+    def note(self, result: Result) -> None:
         if not self.matched or not is_finished(result.verdict):
             return
-        self._arms[lane.index].add(result.verdict)
-        if lane.method.name != "vote":
+        seated = self._seated[result.arm]
+        self._spends[seated.index].add(result.verdict)
+        if seated.method.name != "vote":
             return
         right = defaultdict(list)
         for reply in result.verdict.transcript:
             if reply.step == OPENING and not reply.error:
-                seat = lane.seats[reply.seat]
-                self._alone[lane.arm.dataset, seat.settings].add(reply)
+                seat = seated.seats[reply.seat]
+                self._alone[self.arms[seated.index].dataset, seat.settings].add(reply)
                 right[_side(seat)].append(is_right(result, reply.answer))
         if result.reference is not None:
-            self._right[_lineup(lane)].add(right, {side: fmean(marks) for side, marks in right.items()})
+            self._right[self._lineup(seated)].add(right, {side: fmean(marks) for side, marks in right.items()})
 
-    def arms(self) -> list[Arm]:
-        """Return all the arms, the added ones as far as they are known before anything has run."""
-        return [*(lane.arm for lane in self._lanes), *self._planned()]
-
-    def _planned(self) -> list[Arm]:
-        return [
-            replace(
-                lane.arm,
-                name=f"{METHOD} at the spend of {lane.arm.name}",
-                factors={},
-                members=[],
-                models={},
-                method=METHOD,
-                options={},
-                same_spend_as=lane.arm.name,
-            )
-            for lane in self.matched
-        ]
-
-    def lanes(self) -> list[Lane]:
+    def seat(self) -> list[SeatedArm]:
+        """Return an added arm for each matched one."""
         added = []
-        for index, (lane, arm) in enumerate(zip(self.matched, self._planned(), strict=True), len(self._lanes)):
-            best = self._best(lane)
-            samples = _samples(self._arms[lane.index], self._alone[arm.dataset, best.settings])
+        for index, seated in enumerate(self.matched, len(self._seated)):
+            best, arm = self._best(seated), self.arms[index]
+            samples = _samples(self._spends[seated.index], self._alone[arm.dataset, best.settings])
             method = find_method(METHOD)(samples=samples)
             models = {best.model.name: best.identity}
-            settled = replace(arm, members=list(models), models=models, options=method.settings())
-            added.append(Lane(index, settled, lane.dataset, take_seats([best], []), method))
+            self.arms[index] = replace(arm, members=list(models), models=models, options=method.settings())
+            added.append(SeatedArm(take_seats([best], []), method, seed=seated.seed, index=index))
         return added
 
-    def _best(self, lane: Lane) -> Seat:
+    def _lineup(self, seated: SeatedArm) -> tuple[object, ...]:
+        return self.arms[seated.index].dataset, *(seat.settings for seat in seated.seats)
+
+    def _best(self, seated: SeatedArm) -> Seat:
         """Rank the members as the report does: on the questions that they all answered."""
-        board = self._right[_lineup(lane)]
-        ranked = comparable(board.answered, map(_side, lane.seats))
-        return max(lane.seats, key=lambda seat: board.share(_side(seat), ranked).count if _side(seat) in ranked else -1)
+        board = self._right[self._lineup(seated)]
+        ranked = comparable(board.answered, map(_side, seated.seats))
+        return max(seated.seats, key=lambda seat: board.share(_side(seat), ranked).count if _side(seat) in ranked else -1)
 
 
 def _side(seat: Seat) -> str:
@@ -105,8 +92,9 @@ def _side(seat: Seat) -> str:
     return seat.settings.decode()
 
 
-def _lineup(lane: Lane) -> tuple[object, ...]:
-    return lane.arm.dataset, *(seat.settings for seat in lane.seats)
+def _planned(arm: Arm) -> Arm:
+    name = f"{METHOD} at the spend of {arm.name}"
+    return replace(arm, name=name, factors={}, members=[], models={}, method=METHOD, options={}, same_spend_as=arm.name)
 
 
 def _samples(arm: _Spend, member: _Spend) -> int:

@@ -11,9 +11,9 @@ from msgspec import structs
 from folkmoot.core import InputError
 from folkmoot.core.sync import wait_for
 from folkmoot.datasets import find_named
-from folkmoot.engine import Job
+from folkmoot.runs import Job
 from folkmoot.experiments.mallm.logs import read_logs
-from folkmoot.experiments.records import ACCURACY, Arm, Outcomes, Record
+from folkmoot.runs.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import Metric, Scores, find_metrics, score
 from folkmoot.panel import Panel
 from folkmoot.runs.consent import Confirm
@@ -29,12 +29,7 @@ def load_outcomes(source: str | Path | None = None, store: str | Path | None = N
         return read_logs(Path(source).expanduser())
     with History(store) as history:
         run = history.run(str(source)) if source else _newest(history)
-
-    def results() -> Iterator[Result]:
-        with History(store) as history:
-            yield from history.results(run.id)
-
-    return Outcomes(run.title, _arms(run), results, run.id)
+    return Outcomes.of(run, store)
 
 
 def rescore(
@@ -117,11 +112,3 @@ def _newest(history: History) -> Run:
     return max(runs, key=lambda run: run.started_at)
 
 
-def _arms(run: Run) -> list[Arm]:
-    setup = run.setup
-    if "arms" in setup:
-        return msgspec.convert(setup["arms"], list[Arm])
-    method, members = setup["method"], [member["name"] for member in setup["members"]]
-    arm = Arm(name=method, dataset=run.title, members=members, method=method, options=setup["options"])
-    named = find_named(run.title)
-    return [structs.replace(arm, questions=run.questions, usual_metrics=named.metrics if named else ())]

@@ -13,29 +13,12 @@ from folkmoot.core import InputError, Member
 from folkmoot.engine import Method
 from folkmoot.engine import method as as_method
 from folkmoot.methods import find_method
+from folkmoot.panel import Panel
+from folkmoot.runs import Runtime
 
 MOST_ARMS = 10_000
 
 MethodLike: TypeAlias = str | Method | Callable[..., Any] | Mapping[str, Any]
-
-
-class Lineup(NamedTuple):
-    """A named list of members. One that brings its own method is an arm as it stands."""
-
-    name: str
-    members: Sequence[Member]
-    method: Method | None = None
-    quorum: int | None = None
-
-
-class Cell(NamedTuple):
-    """One point of the grid."""
-
-    name: str
-    factors: dict[str, str]
-    lineup: Lineup
-    members: list[Member]
-    method: Method
 
 
 def expand_methods(given: Sequence[MethodLike]) -> list[Method]:
@@ -52,28 +35,34 @@ def expand_methods(given: Sequence[MethodLike]) -> list[Method]:
     return methods
 
 
-def cross(lineups: Sequence[Lineup], methods: Sequence[Method], params: Mapping[str, Any]) -> list[Cell]:
-    """Name each arm by what sets it apart from the others."""
+def cross(
+    panels: Mapping[str, Panel | list[Member]], methods: Sequence[Method], params: Mapping[str, Any], runtime: Runtime, quorum: int | None
+) -> dict[str, tuple[Panel, dict[str, str]]]:
+    """Return each arm's panel and factors, named by what sets it apart. A whole `Panel` is an arm as it stands."""
     fields = list(_combinations(params))
-    check_size(sum(1 if lineup.method else len(methods) * len(fields) for lineup in lineups))
+    whole = sum(isinstance(given, Panel) for given in panels.values())
+    check_size(whole + (len(panels) - whole) * len(methods) * len(fields))
     varied_options, varied_fields = _varied_options(methods), varied(fields)
-    several = {"panel": len(lineups) > 1, "method": len({method.name for method in methods}) > 1}
-    several["method"] |= any(lineup.method for lineup in lineups)
-    cells = []
-    for lineup in lineups:
-        if lineup.method:
-            own = {"panel": lineup.name, "method": lineup.method.name}
-            cells.append(Cell(lineup.name, own, lineup, list(lineup.members), lineup.method))
+    several = {"panel": len(panels) > 1, "method": whole > 0 or len({method.name for method in methods}) > 1}
+    arms: dict[str, tuple[Panel, dict[str, str]]] = {}
+
+    def add(name: str, panel: Panel, factors: dict[str, str]) -> None:
+        if name in arms:
+            raise InputError(f"The grid has the arm {name!r} twice. Remove one; `repeats` runs arms again.")
+        arms[name] = panel, factors
+
+    for name, given in panels.items():
+        if isinstance(given, Panel):
+            add(name, given, {"panel": name, "method": given.method.name})
             continue
         for method, chosen in product(methods, fields):
-            levels = {name: level(_option(method, name)) for name in varied_options[method.name]}
-            levels |= {name: level(chosen[name]) for name in varied_fields}
-            words = [*[f"{lineup.name}:"] * several["panel"], method.name, *(f"{k}={v}" for k, v in levels.items())]
-            factors = {k: v for k, v in (("panel", lineup.name), ("method", method.name)) if several[k]} | levels
-            members = [replace(member, params=chosen | member.params) for member in lineup.members]
-            cells.append(Cell(" ".join(words), factors, lineup, members, method))
-    _refuse_twins(cells)
-    return cells
+            levels = {option: level(_option(method, option)) for option in varied_options[method.name]}
+            levels |= {key: level(chosen[key]) for key in varied_fields}
+            words = [*[f"{name}:"] * several["panel"], method.name, *(f"{k}={v}" for k, v in levels.items())]
+            factors = {k: v for k, v in (("panel", name), ("method", method.name)) if several[k]} | levels
+            members = [replace(member, params=chosen | member.params) for member in given]
+            add(" ".join(words), Panel(members, method, runtime=runtime, quorum=quorum), factors)
+    return arms
 
 
 def check_size(arms: int) -> None:
@@ -122,9 +111,3 @@ def _varied_options(methods: Sequence[Method]) -> dict[str, list[str]]:
     return found
 
 
-def _refuse_twins(cells: Sequence[Cell]) -> None:
-    names: set[str] = set()
-    for cell in cells:
-        if cell.name in names:
-            raise InputError(f"The grid has the arm {cell.name!r} twice. Remove one; `repeats` runs arms again.")
-        names.add(cell.name)

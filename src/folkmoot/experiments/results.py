@@ -1,4 +1,4 @@
-"""An experiment's results as a table, and its running totals."""
+"""An experiment's results as a table."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -8,41 +8,9 @@ from typing import Any
 
 from folkmoot.core import Item, Usage, Verdict
 from folkmoot.datasets import Dataset, Output, open_output
-from folkmoot.experiments.records import ACCURACY, Arm, Outcomes, Record
+from folkmoot.runs.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.panel import Summary
 from folkmoot.runs.rows import result_columns, result_row
-
-
-@dataclass
-class Totals(Summary):
-    """`questions` counts each one once for every arm and repeat. `usage` is that of the calls made in this start."""
-
-    unshared: Usage = field(default_factory=Usage)  # what the arms would have taken, each on its own
-
-    def count(self, verdict: Verdict, paid: Usage) -> None:
-        self.statuses[verdict.status] += 1
-        self.unshared.add(verdict)
-        self.usage = paid
-        self.add_remarks(verdict)
-
-
-class Results(list[dict[str, Any]]):
-    """A row for each question, repeat and arm. `outcomes` is what a report takes."""
-
-    def __init__(self, summary: Totals, outcomes: Outcomes) -> None:
-        super().__init__()
-        self.summary, self.outcomes = summary, outcomes
-
-    def to_pandas(self) -> Any:
-        import pandas  # type: ignore[import-untyped, unused-ignore]
-
-        return pandas.DataFrame(self)
-
-    def to_polars(self) -> Any:
-        import polars
-
-        # By default it would take each column's type from the first hundred rows, which may all be null.
-        return polars.DataFrame(list(self), infer_schema_length=None)
 
 
 class Tabulator:

@@ -1,7 +1,33 @@
 """The object that users hold."""
 
-from folkmoot.panel.panel import Panel
-from folkmoot.runs.rows import Table
-from folkmoot.runs.summary import Summary
+from folkmoot.panel.options import (
+    AskOptions,
+    Data,
+    FitOptions,
+    JobOptions,
+    LayoutOptions,
+    PanelOptions,
+    QuestionOptions,
+    RunOptions,
+    TableOptions,
+    check_names,
+)
+from folkmoot.panel.panel import Panel, default_panel
+from folkmoot.runs import Summary, Table
 
-__all__ = ["Panel", "Summary", "Table"]
+__all__ = [
+    "AskOptions",
+    "Data",
+    "FitOptions",
+    "JobOptions",
+    "LayoutOptions",
+    "Panel",
+    "PanelOptions",
+    "QuestionOptions",
+    "RunOptions",
+    "Summary",
+    "Table",
+    "TableOptions",
+    "check_names",
+    "default_panel",
+]

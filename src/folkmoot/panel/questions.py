@@ -13,24 +13,14 @@ from folkmoot.datasets import make_form
 from folkmoot.datasets.forms import check_choices
 from folkmoot.datasets.layout import Choices, Fields
 from folkmoot.engine import assistant, tagged, user
+from folkmoot.panel.options import AskOptions, check_names, joined_context
 from folkmoot.store import History, Result
 
 MOST_BYTES = 20_000_000
 
 
-class AskOptions(TypedDict, total=False):
-    answer_type: str | None
-    choices: Choices
-    fields: Fields
-    context: str | Sequence[str]
-    instruction: str
-    brief: bool
-    follows: Verdict | str | None  # an earlier verdict or its id; "" is the last question asked
-
-
 def make_question(text: str | Question, store: Path, **options: Unpack[AskOptions]) -> Question:
-    if strange := options.keys() - AskOptions.__annotations__.keys():
-        raise TypeError(f"Unexpected keyword argument {min(strange)!r}")
+    check_names(options, AskOptions.__annotations__)
     if isinstance(text, Question):
         if options:
             raise InputError(f"A Question carries its own {min(options)}. Set it there, or pass the text alone.")
@@ -38,15 +28,14 @@ def make_question(text: str | Question, store: Path, **options: Unpack[AskOption
     form = make_form(
         answer_type=options.get("answer_type"), choices=options.get("choices", ()), fields=options.get("fields", ())
     )
-    context, follows = options.get("context", ""), options.get("follows")
-    texts = [context] if isinstance(context, str | Path) else context
-    if not all(isinstance(each, str) for each in (text, *texts)):
+    follows = options.get("follows")
+    if not isinstance(text, str):
         raise InputError("The question and its context must be text. For a file, pass `path.read_text()`.")
     if not text.strip():
         raise InputError("The question is empty. Type it in quotes, or pipe it in and give - as the question.")
     question = Question(
         text.strip(),
-        context="\n\n".join(texts),
+        context=joined_context(options.get("context", "")),
         instruction=options.get("instruction", ""),
         brief=options.get("brief", False),
         turns=() if follows is None else _turns_of(_earlier(follows, store)),

@@ -71,7 +71,8 @@ def describe_stake(forecast: Forecast) -> str:
 
 async def check_context(seats: Sequence[Seat], questions: Iterable[Question]) -> None:
     """Refuse a question that some member cannot read whole."""
-    longest = max(questions, key=size_in_tokens)
+    if (longest := max(questions, key=size_in_tokens, default=None)) is None:
+        return
     size = size_in_tokens(longest) + _ROOM_TO_ANSWER
     for model in {id(seat.model): seat.model for seat in seats}.values():
         window = model.context_tokens or (await model.ask_context_tokens() if size > _SMALLEST_WINDOW else None)

@@ -1,11 +1,19 @@
 """A verdict as one row of a table."""
 
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from folkmoot.answers import show_answer
 from folkmoot.core import Answer, Form, InputError, Item, Verdict
 from folkmoot.runs.scoring import is_right, is_void
 from folkmoot.runs.summary import Summary
+from folkmoot.runs.outcomes import Outcomes
+from folkmoot.store import History
+
+if TYPE_CHECKING:
+    import pandas  # type: ignore[import-untyped, unused-ignore]
+    import polars
 
 _ANSWER_TYPES: dict[str, type] = {"labels": list, "fields": dict}
 _FROM_VERDICT = {
@@ -20,11 +28,28 @@ _FROM_VERDICT = {
 
 
 class Table(list[dict[str, Any]]):
-    """A run's rows, in the input's order, and its summary."""
+    """The rows of a run or a grid, in the input's order, with its summary."""
 
-    def __init__(self, summary: Summary) -> None:
+    def __init__(self, summary: Summary, store: Path) -> None:
         super().__init__()
-        self.summary = summary
+        self.summary, self._store = summary, store
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """Every verdict in full, read from the store. A report takes it."""
+        with History(self._store) as history:
+            return Outcomes.of(history.run(self.summary.run), self._store)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        import pandas
+
+        return pandas.DataFrame(list(self))
+
+    def to_polars(self) -> "polars.DataFrame":
+        import polars
+
+        # By default it would take each column's type from the first hundred rows, which may all be null.
+        return polars.DataFrame(list(self), infer_schema_length=None)
 
 
 def score(item: Item, verdict: Verdict) -> bool | None:

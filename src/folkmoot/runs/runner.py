@@ -55,6 +55,7 @@ class SeatedArm:
         return {"members": members, **method, "seed": self.seed, "quorum": self.quorum}
 
 
+Group: TypeAlias = tuple[Sequence[SeatedArm], Iterable[Item]]
 Plan: TypeAlias = Sequence[tuple[SeatedArm, Callable[[], Iterable[Question]]]]
 """What each arm is going to be asked."""
 
@@ -120,6 +121,7 @@ class Job:
         items: Iterable[Item],
         on_result: OnResult,
         *,
+        also: Sequence[Group] = (),
         summary: Summary | None = None,
         on_progress: OnProgress | None = None,
         repeats: int = 1,
@@ -129,7 +131,8 @@ class Job:
         """Take all arms through one question before the next, so that they stand level wherever the job stops.
 
         Each result is scored, kept after those of the last call, and counted; `on_result` hears them in order.
-        swapped: gives a question's other order, which is asked too. amend: may add to a verdict before it is kept.
+        also: further arms with items of their own. swapped: gives a question's other order, which is asked too.
+        amend: may add to a verdict before it is kept.
         """
         first = self._position
 
@@ -160,8 +163,10 @@ class Job:
             return item, result
 
         report()
-        at_once = min(arm.parallel for arm in arms) * min(len(arms), _ARMS_ABREAST)
-        await in_order(_turns(arms, items, repeats), answer, lambda answered: on_result(*answered), at_once, _size)
+        groups = [(arms, items), *also]
+        everyone = [arm for some, _ in groups for arm in some]
+        at_once = min(arm.parallel for arm in everyone) * min(len(everyone), _ARMS_ABREAST)
+        await in_order(_turns(groups, repeats), answer, lambda answered: on_result(*answered), at_once, _size)
 
 
 @asynccontextmanager
@@ -248,8 +253,8 @@ async def ask(
     return verdict
 
 
-def _turns(arms: Sequence[SeatedArm], items: Iterable[Item], repeats: int) -> Iterator[_Turn]:
-    for priority, item in enumerate(items):
+def _turns(groups: Sequence[Group], repeats: int) -> Iterator[_Turn]:
+    for priority, (arms, item) in enumerate((arms, item) for arms, items in groups for item in items):
         yield from (_Turn(arm, item, repeat, priority) for repeat in range(repeats) for arm in arms)
 
 

@@ -18,7 +18,7 @@ from folkmoot.engine import digest
 from folkmoot.experiments.mallm.files import OWN_FIELD, first_value
 from folkmoot.experiments.mallm.writeup import PLANTED
 from folkmoot.experiments.product import varied
-from folkmoot.experiments.records import Arm, Outcomes
+from folkmoot.runs.outcomes import Arm, Outcomes
 from folkmoot.runs.rows import score
 from folkmoot.store import Result
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, convert, structs
 
+from folkmoot.datasets import find_named
 from folkmoot.runs.scoring import is_void
-from folkmoot.store import Result
+from folkmoot.store import History, Result, Run
 
 ACCURACY = "accuracy"
 
@@ -53,5 +55,23 @@ class Outcomes:
     results: Callable[[], Iterator[Result]]
     run: str | None = None  # its id in the store; None for MALLM's logs
 
+    @classmethod
+    def of(cls, run: Run, store: str | Path | None) -> "Outcomes":
+        def results() -> Iterator[Result]:
+            with History(store) as history:
+                yield from history.results(run.id)
+
+        return cls(run.title, _arms(run), results, run.id)
+
     def __iter__(self) -> Iterator[Record]:
         return map(Record.of, self.results())
+
+
+def _arms(run: Run) -> list[Arm]:
+    setup = run.setup
+    if "arms" in setup:
+        return convert(setup["arms"], list[Arm])
+    method, members = setup["method"], [member["name"] for member in setup["members"]]
+    arm = Arm(name=method, dataset=run.title, members=members, method=method, options=setup["options"])
+    named = find_named(run.title)
+    return [structs.replace(arm, questions=run.questions, usual_metrics=named.metrics if named else ())]
