@@ -15,12 +15,13 @@ from folkmoot.fitting import Policy, conditions
 from folkmoot.fitting.features import join, observe, parts_of
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Talks
-from folkmoot.methods import find_method
+from folkmoot.methods import METHODS, find_method
 
 Learned = Annotated[Policy | None, Meta(description="What `folkmoot fit` wrote. --panel FILE gives it.")]
 MaxError = Annotated[
     Annotated[float, Meta(gt=0, lt=1)] | None, Meta(description="Answer only where this error rate holds.")
 ]
+Talker = Annotated[Method | None, METHODS, Meta(description="The last step, where the policy cannot name it.")]
 
 
 class _Standing(NamedTuple):
@@ -33,7 +34,7 @@ class _Standing(NamedTuple):
 
 
 @method
-async def fitted(d: Discussion, *, policy: Learned = None, max_error: MaxError = None) -> Verdict:
+async def fitted(d: Discussion, *, policy: Learned = None, max_error: MaxError = None, talk: Talker = None) -> Verdict:
     """Members are asked in a learned order until another call is not worth its price. `folkmoot fit` makes one."""
     if policy is None or not policy.steps:
         raise InputError("This method follows a fitted panel. Make one with `folkmoot fit`, and give it as --panel.")
@@ -55,7 +56,7 @@ async def fitted(d: Discussion, *, policy: Learned = None, max_error: MaxError =
     verdict = _verdict(d, policy, Talk(d.question, heard.values()), standing, stop)
     if policy.talks and not standing.agreed and standing.chances[""] < policy.talks.below:
         speakers = [seats[member] for step in policy.steps for member in step.ask]
-        verdict = await _talk_over(d.among(speakers), policy.talks, verdict)
+        verdict = await _talk_over(d.among(speakers), policy.talks, talk, verdict)
     return close(d, policy, seats, verdict, bar)
 
 
@@ -163,8 +164,8 @@ def _verdict(d: Discussion, policy: Policy, talk: Talk, standing: _Standing, sto
     return replace(verdict, stop=stop, details={"agreed": agreed})
 
 
-async def _talk_over(d: Discussion, talks: Talks, before: Verdict) -> Verdict:
-    verdict = await find_method(talks.method)(d, **talks.options)
+async def _talk_over(d: Discussion, talks: Talks, talk: Method | None, before: Verdict) -> Verdict:
+    verdict = await (talk or find_method(talks.method)(**talks.options))(d)
     if verdict.answer is None:
         return before
     # That accuracy was measured with everyone there.

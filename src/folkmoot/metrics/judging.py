@@ -1,21 +1,21 @@
-"""Putting a judge's questions through the one door, so that they are stored, budgeted and forecast."""
+"""Putting a judge's questions through the runner, so that they are stored, budgeted and forecast."""
 
 import hashlib
 import itertools
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from folkmoot.core import Question, Verdict
-from folkmoot.engine import Forecast, Job, Method, Seat, digest, forecast, in_order, open_job
+from folkmoot.engine import Forecast, Method, digest, forecast
 from folkmoot.methods.single import single
 from folkmoot.metrics.case import Case
 from folkmoot.metrics.judged import MOST_QUESTIONS, Judged
-from folkmoot.models import connections
 from folkmoot.panel import Panel
-from folkmoot.runs.consent import agree_limit
-from folkmoot.store import Result, Run, Store
+from folkmoot.runs import Job, SeatedArm, in_order, open_job
+from folkmoot.store import Result, Run
 
 
 class Task(NamedTuple):
@@ -24,9 +24,10 @@ class Task(NamedTuple):
     case: Case
 
 
-async def grade_all(
-    metrics: Sequence[Judged], tasks: Iterable[Task], note: Callable[[Task, float | None], None], job: Job | None
-) -> None:
+OnMark = Callable[[Task, float | None], None]
+
+
+async def grade_all(metrics: Sequence[Judged], tasks: Iterable[Task], note: OnMark, job: Job | None) -> None:
     for judge in _judges(metrics):
         await _grade(judge, metrics, _Due(judge, metrics, tasks), note, job)
 
@@ -34,7 +35,7 @@ async def grade_all(
 async def foresee(metrics: Sequence[Judged], tasks: Iterable[Task]) -> Forecast:
     total = Forecast()
     for judge in _judges(metrics):
-        total.add(await _foresee(judge, await judge.seats(identify=False), _Due(judge, metrics, tasks)))
+        total.add(await _foresee(judge, _Due(judge, metrics, tasks)))
     return total
 
 
@@ -61,53 +62,42 @@ def _method(judge: Panel, question: Question) -> Method:
     return single if question.answer_type == "text" else judge.method
 
 
-async def _foresee(judge: Panel, seats: Sequence[Seat], due: _Due) -> Forecast:
-    total = Forecast()
+async def _foresee(judge: Panel, due: _Due) -> Forecast:
+    arm, total = await judge.arm(identify=False), Forecast()
     for method in dict.fromkeys((single, judge.method)):
-        total.add(await forecast(seats, method, (q for q in due.questions() if _method(judge, q) is method)))
+        total.add(await forecast(arm.seats, method, (q for q in due.questions() if _method(judge, q) is method)))
     return total
 
 
-async def _grade(
-    judge: Panel, metrics: Sequence[Judged], due: _Due, note: Callable[[Task, float | None], None], job: Job | None
-) -> None:
+async def _grade(judge: Panel, metrics: Sequence[Judged], due: _Due, note: OnMark, given: Job | None) -> None:
     if next(iter(due), None) is None:
         return
-    seats = await judge.seats()
-    async with _job_of(judge, seats, due, job) as (working, store):
+    # The judge keeps its own seed in any job, so that an answer is judged once, whichever run gave it.
+    arm = await judge.arm()
+    async with nullcontext(given) if given else _own_job(judge, arm, due) as job:
 
         async def grade(number: int, task: Task) -> tuple[Task, float | None]:
             places = itertools.count(number * MOST_QUESTIONS)
 
             async def ask(question: Question) -> Verdict:
-                verdict = await working.discuss(seats, _method(judge, question), question, priority=task.position)
-                if store:  # so that `folkmoot show` has the judge's reasons
+                asked = replace(arm, method=_method(judge, question))
+                verdict = await job.discuss(asked, question, priority=task.position)
+                if not given:  # so that `folkmoot show` has the judge's reasons
                     place = next(places)
                     verdict.id = f"{task.case.question.id}/{metrics[task.metric].name}/{place + 1}"
-                    await store.keep(place, Result(question, verdict))
+                    await job.keep(place, Result(question, verdict))
                 return verdict
 
             return task, await metrics[task.metric].grade(task.case, ask)
 
-        await in_order(due, grade, lambda graded: note(*graded), min(seat.model.parallel for seat in seats))
+        await in_order(due, grade, lambda graded: note(*graded), arm.parallel)
 
 
-@asynccontextmanager
-async def _job_of(
-    judge: Panel, seats: Sequence[Seat], due: _Due, given: Job | None
-) -> AsyncIterator[tuple[Job, Store | None]]:
-    # The judge keeps its own seed in any job, so that an answer is judged once, whichever run gave it.
-    seed = judge.seed or 0
-    if given:
-        yield replace(given, seed=seed, quorum=judge.quorum), None
-        return
+def _own_job(judge: Panel, arm: SeatedArm, due: _Due) -> AbstractAsyncContextManager[Job]:
     content, count = hashlib.sha256(), 0
     for question in due.questions():
         content.update(digest(question))
         count += 1
-    setup = judge.setup(seats, seed)
-    run = Run(digest(content.digest(), setup).hex()[:12], "score", "Judging answers", setup, count)
-    async with connections():
-        ceiling = await agree_limit(seats, judge.budget, lambda: _foresee(judge, seats, due), judge.confirm)
-        async with open_job(judge.store, run, budget=ceiling, seed=seed, quorum=judge.quorum) as opened:
-            yield opened
+    run = Run(digest(content.digest(), arm.setup()).hex()[:12], "score", "Judging answers", arm.setup(), count)
+    plan, foresee = [(arm, due.questions)], partial(_foresee, judge, due)
+    return open_job(judge.runtime, run, plan, budget=judge.budget, confirm=judge.confirm, foresee=foresee)

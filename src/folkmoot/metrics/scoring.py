@@ -8,10 +8,11 @@ from itertools import islice
 
 from folkmoot.core import Item
 from folkmoot.datasets.spool import Spool
-from folkmoot.engine import Forecast, Job
+from folkmoot.engine import Forecast
 from folkmoot.metrics.case import Case, Computed, Metric, Scores
 from folkmoot.metrics.judged import Judged
 from folkmoot.metrics.judging import Task, foresee, grade_all
+from folkmoot.runs import Job
 from folkmoot.store import Result
 
 log = logging.getLogger("folkmoot")

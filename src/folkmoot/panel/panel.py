@@ -1,200 +1,324 @@
 """A panel: members, a method, a budget and a store."""
 
 import logging
-import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar, Unpack, cast, overload
 
-from msgspec.structs import replace
-
-from folkmoot.core import Event, InputError, Question, Verdict
-from folkmoot.core.sync import wait_for
-from folkmoot.datasets import Dataset, Layout, like, load
-from folkmoot.engine import Forecast, Hosting, Method, Seat
+from folkmoot.core import InputError, Item, Member, Question, Verdict
+from folkmoot.datasets import Dataset, Layout, like, load, open_output, output_row
+from folkmoot.datasets.output import check_output
+from folkmoot.engine import Forecast, Method
 from folkmoot.engine import method as as_method
+from folkmoot.fitting import Policy
 from folkmoot.fitting.fitted import with_max_error
+from folkmoot.fitting.forecast import foresee
 from folkmoot.fitting.review import Review
+from folkmoot.fitting.watch import watch
 from folkmoot.methods import find_method
-from folkmoot.models import open_models
 from folkmoot.models.local import DEFAULT_MODEL
 from folkmoot.panel import saved
-from folkmoot.panel.jobs import checked_job, forecast_job, name_run
-from folkmoot.panel.questions import AskOptions, make_question
-from folkmoot.panel.running import Running
-from folkmoot.runs.consent import Confirm, check_budget
-from folkmoot.runs.members import MemberLike, as_members, seat
-from folkmoot.runs.summary import Summary
+from folkmoot.panel.options import (
+    AskOptions,
+    Data,
+    FitOptions,
+    MethodLike,
+    PanelOptions,
+    TableOptions,
+    TableRunOptions,
+    check_names,
+    joined_context,
+)
+from folkmoot.panel.questions import make_question
+from folkmoot.runs import (
+    Confirm,
+    MemberLike,
+    OnEvent,
+    Runtime,
+    SeatedArm,
+    Summary,
+    Table,
+    as_members,
+    ask,
+    check_outputs,
+    name_run,
+    open_job,
+)
+from folkmoot.runs.consent import check_budget
+from folkmoot.runs.rows import result_columns, result_row
 from folkmoot.runs.swap import mirror_of
-from folkmoot.store import Result, default_store
+from folkmoot.store import Result
 
 if TYPE_CHECKING:
-    from folkmoot.panel.fit import FittedPanel
+    from folkmoot.fitting.fit import Fit, Fitting
 
 log = logging.getLogger("folkmoot")
 
 
+class _Frame(Protocol):
+    @property
+    def dtypes(self) -> object: ...
+    def __iter__(self) -> Iterator[object]: ...
+
+
+Frame = TypeVar("Frame", bound=_Frame)
+
+
 class Panel:
-    """Several models that answer as one.
+    """Several models that answer as one. It never changes: `replace` gives a changed one.
 
     members: model specs, `Member`s or `Model`s. With none, the panel saved as `default`, or else a local one.
     method: a name, a method such as `fm.debate(rounds=3)`, or a plain async function.
-    budget: the most dollars that each `ask` or `run` may spend. With none, a job that may cost over $1 is put
-        to `confirm`, or else refused; `math.inf` lifts that.
-    store: the SQLite file that keeps every call, or ":memory:".
-    seed: with none, `ask` asks afresh each time and `run` uses 0.
-    quorum: how many members must be left to decide; by default more than half.
-    wait_for_all: if false, `ask` leaves behind slow members who cannot change the answer. They then back nothing,
-        so the confidence depends on timing. Runs always wait.
-    max_error: a fitted panel answers only where this error rate holds, and abstains elsewhere.
-    ray: the address of a Ray cluster, on which the `local/` members then run.
+    runtime: one to share with other panels, in place of `store`, `concurrency` and `ray`.
     """
+
+    members: Sequence[Member]
+    method: Method
+    runtime: Runtime
+    budget: float | None
+    quorum: int | None
+    seed: int | None
+    confirm: Confirm | None
+    wait_for_all: bool
+    is_recorded: bool  # every member replays recorded replies
 
     def __init__(
         self,
         members: MemberLike | Sequence[MemberLike] | None = None,
-        method: str | Method | Callable[..., Any] | None = None,
+        method: MethodLike | None = None,
         *,
-        budget: float | None = None,
-        store: str | Path | None = None,
-        seed: int | None = None,
-        concurrency: int | None = None,
-        quorum: int | None = None,
-        wait_for_all: bool = True,
-        confirm: Confirm | None = None,
-        max_error: float | None = None,
-        ray: str | None = None,
+        runtime: Runtime | None = None,
+        **options: Unpack[PanelOptions],
     ) -> None:
-        fallback: dict[str, Any] = default_panel() if members is None else {"members": members}
-        named = method or fallback.get("method", "debate")
-        self.members = as_members(fallback["members"])
-        self.method = find_method(named) if isinstance(named, str) else as_method(named)
-        self.method = with_max_error(self.method, max_error)
-        self.budget = fallback.get("budget") if budget is None else budget
-        self.quorum = fallback.get("quorum") if quorum is None else quorum
-        self.store = Path(store or default_store()).expanduser()
-        self.seed, self.wait_for_all, self.confirm, self.ray = seed, wait_for_all, confirm, ray
-        self.hosting: Hosting | None = None  # set on the copy that a server makes for one request
-        self.opened = open_models(self.members, concurrency=concurrency, ray=ray)
+        check_names(options, PanelOptions.__annotations__)
+        given: dict[str, Any] = default_panel() if members is None else {"members": members}
+        given |= {name: value for name, value in {"method": method, **options}.items() if value is not None}
+        if runtime and given.keys() & {"store", "concurrency", "ray"}:
+            raise InputError("A runtime has its own store, concurrency and ray. Give those, or the runtime.")
+        runtime = runtime or Runtime(given.get("store"), concurrency=given.get("concurrency"), ray=given.get("ray"))
+        vars(self).update(
+            {name: given.get(name) for name in ("budget", "quorum", "seed", "confirm")},
+            members=tuple(as_members(given["members"])),
+            method=with_max_error(_as_method(given.get("method", "debate")), given.get("max_error")),
+            runtime=runtime,
+            wait_for_all=given.get("wait_for_all", True),
+        )
+        opened = runtime.open(self.members)
+        vars(self).update(is_recorded=all(model.recorded for _, model in opened))
         check_budget(self.budget)
-        if self.quorum is not None and not 1 <= self.quorum <= len(self.opened):
-            raise InputError(f"The quorum is {self.quorum}. Give 1 to {len(self.opened)}, the number of members.")
+        if self.quorum is not None and not 1 <= self.quorum <= len(opened):
+            raise InputError(f"The quorum is {self.quorum}. Give 1 to {len(opened)}, the number of members.")
+
+    def __setattr__(self, name: str, value: NoReturn) -> None:
+        raise AttributeError(f"A panel does not change. Make another with panel.replace({name}=...).")
 
     def __repr__(self) -> str:
-        return f"Panel({[model.name for _, model in self.opened]}, method={self.method})"
+        return f"Panel({[model.name for _, model in self.runtime.open(self.members)]}, method={self.method})"
 
-    @classmethod
-    def load(cls, name: str | Path, **settings: Any) -> "Panel":
-        """Return a saved panel, by name or path. `settings` are as for `Panel`, and win over the file's."""
-        return cls(**saved.read_panel(name) | settings)
+    @property
+    def store(self) -> Path:
+        return self.runtime.store
+
+    def replace(
+        self,
+        members: MemberLike | Sequence[MemberLike] | None = None,
+        method: MethodLike | None = None,
+        **options: Unpack[PanelOptions],
+    ) -> "Panel":
+        """Return this panel with some things changed. It shares the runtime, unless that is among them."""
+        runtime = self.runtime
+        own = {"store": runtime.store, "concurrency": runtime.concurrency, "ray": runtime.ray}
+        kept: dict[str, Any] = own if own.keys() & options.keys() else {"runtime": runtime}
+        kept |= {name: getattr(self, name) for name in ("budget", "quorum", "seed", "confirm", "wait_for_all")}
+        kept |= options
+        return Panel(self.members if members is None else members, method or self.method, **kept)
+
+    @staticmethod
+    def load(name: str | Path, method: MethodLike | None = None, **options: Unpack[PanelOptions]) -> "Panel":
+        """Return a saved panel, by name or path. What is given here wins over the file."""
+        return Panel(**{**saved.read_panel(name), **({"method": method} if method else {}), **options})
 
     def save(self, name: str | Path) -> Path:
-        """Write the members, method and budget to a TOML file, which holds no key. Return its path."""
+        """Write the members, method and budget to a file, which holds no key. Return its path."""
         return saved.write_panel(name, self.members, self.method, budget=self.budget, quorum=self.quorum)
 
-    def ask(
-        self,
-        question: str | Question,
-        *,
-        on_event: Callable[[Event], None] | None = None,
-        **options: Unpack[AskOptions],
-    ) -> Verdict:
+    def ask(self, question: str | Question, *, on_event: OnEvent | None = None, **options: Unpack[AskOptions]) -> Verdict:
         """Put one question to the panel. `on_event` hears the members' replies as they stream in."""
-        return wait_for(self.ask_async(question, on_event=on_event, **options))
+        return self.runtime.wait(self.ask_async(question, on_event=on_event, **options))
 
     async def ask_async(
-        self,
-        question: str | Question,
-        *,
-        on_event: Callable[[Event], None] | None = None,
-        **options: Unpack[AskOptions],
+        self, question: str | Question, *, on_event: OnEvent | None = None, **options: Unpack[AskOptions]
     ) -> Verdict:
-        asked = make_question(question, self.store, **options)
-        seed = secrets.randbits(48) if self.seed is None else self.seed
-        seats = await self.seats()
-        kind = self.hosting.kind if self.hosting else "ask"
-        run = name_run(kind, asked.text[:200], asked, 1, self.setup(seats, seed))
-        if self.hosting and self.hosting.on_named:
-            self.hosting.on_named(run.id)
-        async with checked_job(self, run, seats, lambda: [asked], fresh=self.seed is None) as (job, store):
-            named = replace(asked, id=asked.id or run.id)
-            shared = self.hosting and self.hosting.shared_budget
-            in_haste = not self.wait_for_all and (not shared or shared.lost < shared.limit / 8)
-            verdict = await job.discuss(seats, self.method, named, on_event=on_event, in_haste=in_haste)
-            await store.keep(0, Result(asked, verdict))
-        return verdict
+        asked, arm = make_question(question, self.store, **options), await self.arm()
+        return await ask(
+            self.runtime,
+            replace(arm, seed=self.seed),
+            asked,
+            budget=self.budget,
+            confirm=self.confirm,
+            foresee=lambda: foresee(arm.seats, arm.method, [asked]),
+            wait_for_all=self.wait_for_all,
+            on_event=on_event,
+        )
 
-    def run(self, data: Any, **options: Any) -> Any:
-        """Answer a file, data frame or iterable of questions. See `run_async`."""
-        return wait_for(self.run_async(data, **options))
-
-    async def run_async(
-        self,
-        data: Any,
-        *,
-        out: str | Path | None = None,
-        keep_rows: bool = True,
-        review: Review | str | Path | None = None,
-        on_progress: Callable[[Summary], None] | None = None,
-        **layout: Any,
-    ) -> Any:
+    @overload
+    def run(self, data: Frame, **options: Unpack[TableRunOptions]) -> Frame: ...  # type: ignore[overload-overlap]
+    @overload
+    def run(self, data: Data, **options: Unpack[TableRunOptions]) -> Table: ...
+    def run(self, data: Data, **options: Unpack[TableRunOptions]) -> object:
         """Return a `Table` with a row for each question; for a data frame, a frame of the same kind.
 
-        `layout` says how rows become questions (see `Layout`). Rows are also written to `out`, and with
-        `keep_rows=False` only there, so that memory stays flat. The same call again resumes from the store.
-        `review` is a file for the rows that a person should check.
+        The same call again resumes from the store.
         """
-        table = await Running(self, data, out, layout).run(keep_rows, review, on_progress or (lambda _: None))
+        return self.runtime.wait(self.run_async(data, **options))
+
+    @overload
+    async def run_async(self, data: Frame, **options: Unpack[TableRunOptions]) -> Frame: ...  # type: ignore[overload-overlap]
+    @overload
+    async def run_async(self, data: Data, **options: Unpack[TableRunOptions]) -> Table: ...
+    async def run_async(self, data: Data, **options: Unpack[TableRunOptions]) -> object:
+        dataset, out, keep_rows = self._to_run(data, options), options.get("out"), options.get("keep_rows", True)
+        swaps = bool(dataset.layout.swap)
+        columns = result_columns(dataset.form, scored=dataset.scored, swapped=swaps)
+
+        def write(item: Item, result: Result) -> None:
+            row = result_row(item, result.verdict, result.correct, columns)
+            if output:
+                output.write(item, row)
+            if keep_rows:
+                table.append(output_row(item, row))
+            if on_result := options.get("on_result"):
+                on_result(item, result)
+
+        with (
+            watch(self.method, dataset, options.get("review"), seed=self.seed or 0, swaps=swaps, out=out) as watching,
+            open_output(out, dataset, columns) if out else nullcontext() as output,
+        ):
+            arm = await self.arm()
+            watching.announce(arm.seats)
+            run = name_run("run", dataset.name, (dataset.digest, dataset.layout.swap), len(dataset), arm.setup())
+            table = Table(Summary(run.id, dataset.form, len(dataset), [seat.name for seat in arm.seats]), self.store)
+            async with open_job(
+                self.runtime,
+                run,
+                [(arm, lambda: _questions(dataset))],
+                budget=self.budget,
+                confirm=self.confirm,
+                foresee=lambda: foresee(arm.seats, arm.method, _questions(dataset)),
+                on_event=options.get("on_event"),
+            ) as job:
+                await job.run(
+                    [arm],
+                    dataset,
+                    write,
+                    summary=table.summary,
+                    on_progress=options.get("on_progress"),
+                    swapped=dataset.swapped if swaps else None,
+                    amend=watching.add,
+                )
+            watching.finish(table.summary)
         frame = like(data, table) if keep_rows else None
         return table if frame is None else frame
 
-    def fit(self, data: Any, **options: Any) -> "FittedPanel":
-        """Learn from these questions whom to ask and when to stop, and return that panel. See `fit_async`."""
-        return wait_for(self.fit_async(data, **options))
+    def fit(self, data: Data, **options: Unpack[FitOptions]) -> "FittedPanel":
+        """Ask each member each question once, learn whom to ask and when to stop, and return that panel."""
+        return self.runtime.wait(self.fit_async(data, **options))
 
-    async def fit_async(
-        self, data: Any, *, on_progress: Callable[[Summary], None] | None = None, **options: Any
-    ) -> "FittedPanel":
-        """Ask each member each question once, through the store and under the budget.
+    async def fit_async(self, data: Data, **options: Unpack[FitOptions]) -> "FittedPanel":
+        fitted = FittedPanel(self, await self.fitting(data, **options).run(options.get("on_progress")))
+        if out := options.get("out"):
+            fitted.save(Path(out))
+        return fitted
 
-        goal: "cheap" (the best member's accuracy at least cost), "best", or the dollars that a question may cost.
-        method: "router", or a discussion to try on what stays in dispute.
-        also: further sources of questions, such as corrected review files.
-        samples: with one member, the most samples to draw.
-        out: the JSON file to write. The rest is the layout, as for `run`.
-        """
-        from folkmoot.panel.fit import Fitting
+    def fitting(self, data: Data, **options: Unpack[FitOptions]) -> "Fitting":
+        """Check all that `fit` is given, and call no model."""
+        from folkmoot.fitting.fit import Fitting  # it loads numpy
 
-        return await Fitting(self, data, **options).run(on_progress)
+        check_names(options, FitOptions.__annotations__)
+        datasets = [self._read(source, options) for source in (data, *options.get("also", ()))]
+        out, method = options.get("out"), options.get("method")
+        fitting = Fitting(
+            self.runtime,
+            self.members,
+            datasets,
+            goal=options.get("goal", "cheap"),
+            method=_as_method(method) if method else None,
+            samples=options.get("samples"),
+            to_save=bool(out),
+            budget=self.budget,
+            confirm=self.confirm,
+            seed=self.seed,
+        )
+        if out:
+            check_outputs([out], self._inputs(datasets))
+            saved.check_fitted_path(out, self.members)
+        return fitting
 
     def forecast_ask(self, question: str | Question, **options: Unpack[AskOptions]) -> Forecast:
         """Return the likely and worst-case calls and cost of `ask`. It calls no model."""
-        return wait_for(forecast_job(self, [make_question(question, self.store, **options)]))
+        return self._forecast(iter([make_question(question, self.store, **options)]))
 
-    def forecast_run(self, data: Any, *, out: str | Path | None = None, **layout: Any) -> Forecast:
+    def forecast_run(self, data: Data, **options: Unpack[TableRunOptions]) -> Forecast:
         """Return the same for `run`, as if the store were empty."""
-        return wait_for(forecast_job(self, Running(self, data, out, layout).questions()))
+        return self._forecast(_questions(self._to_run(data, options)))
 
-    async def seats(self, *, identify: bool = True) -> list[Seat]:
+    async def arm(self, *, identify: bool = True) -> SeatedArm:
         """Seat the members, fetching local models if need be. Without `identify` they do only for a forecast."""
-        return list(self.hosting.seats) if self.hosting else await seat(self.opened, identify=identify)
+        seats = await self.runtime.seats(self.members, identify=identify)
+        return SeatedArm(seats, self.method, self.quorum, self.seed or 0)
 
-    def dataset(self, data: Any, **layout: Any) -> Dataset:
+    def dataset(self, data: Data, **options: Unpack[TableOptions]) -> Dataset:
         """Read and check questions as `run` does."""
-        replayed = all(model.recorded for _, model in self.opened)
-        dataset = load(data, Layout(seed=self.seed or 0, ids_only=replayed, **layout))
-        if layout.get("swap"):
+        check_names(options, TableOptions.__annotations__)
+        return self._read(data, options)
+
+    def _read(self, data: Data, options: TableOptions) -> Dataset:
+        layout = cast("dict[str, Any]", {k: v for k, v in options.items() if k in TableOptions.__annotations__})
+        layout["context"] = joined_context(options.get("context", ""))
+        dataset = load(data, Layout(seed=self.seed or 0, ids_only=self.is_recorded, **layout))
+        if dataset.layout.swap:
             mirror_of(dataset.form)
         return dataset
 
-    def setup(self, seats: Sequence[Seat], seed: int) -> dict[str, Any]:
-        """Return all about the panel that decides its verdicts, as the store keeps it."""
-        members = [
-            {"name": s.name, "model": s.identity, "persona": s.persona, "params": s.params, "max_tokens": s.max_tokens}
-            for s in seats
-        ]
-        method = {"method": self.method.name, "options": self.method.settings(), "sources": self.method.sources()}
-        return {"members": members, **method, "seed": seed, "quorum": self.quorum}
+    def _to_run(self, data: Data, options: TableRunOptions) -> Dataset:
+        check_names(options, TableRunOptions.__annotations__)
+        dataset, out, review = self._read(data, options), options.get("out"), options.get("review")
+        check_outputs([out, review.file if isinstance(review, Review) else review], self._inputs([dataset]))
+        if out and out != "-":
+            check_output(Path(out).expanduser(), dataset)
+        return dataset
+
+    def _inputs(self, datasets: Sequence[Dataset]) -> list[str | Path | None]:
+        choices = datasets[0].layout.choices
+        return [self.store, choices if isinstance(choices, str | Path) else None, *(each.path for each in datasets)]
+
+    def _forecast(self, questions: Iterator[Question]) -> Forecast:
+        async def forecast() -> Forecast:
+            return await foresee((await self.arm(identify=False)).seats, self.method, questions)
+
+        return self.runtime.wait(forecast())
+
+
+class FittedPanel(Panel):
+    """A panel fresh from `fit`, which still knows how every candidate did."""
+
+    policy: Policy
+    _fit: "Fit"
+
+    def __init__(self, candidates: Panel, fit: "Fit") -> None:
+        kept = {name: getattr(candidates, name) for name in ("runtime", "budget", "seed", "confirm", "wait_for_all")}
+        super().__init__(fit.members, fit.method, quorum=1, **kept)
+        vars(self).update(policy=fit.policy, _fit=fit)
+
+    def for_goal(self, goal: str | float, *, routed: bool = False) -> "FittedPanel":
+        """Return the panel for another goal, or a router. It calls no model, and so tries no discussion."""
+        return FittedPanel(self, self._fit.for_goal(goal, routed=routed))
+
+    def seldom_given(self, max_error: float) -> str:
+        """Name the labels that this error rate kept the panel from giving, on the held-out questions."""
+        return self._fit.seldom_given(max_error)
 
 
 def default_panel() -> dict[str, Any]:
@@ -204,7 +328,18 @@ def default_panel() -> dict[str, Any]:
         return saved.read_panel(saved.DEFAULT_NAME)
     log.warning(
         "No models were named, so the panel is local and free: three seats of %s. That is a small model, and "
-        "often wrong. Name better ones with -m, such as -m ollama/qwen3 -m openai/gpt-5-mini.",
+        "often wrong. Name better ones (with -m on the command), such as ollama/qwen3 and openai/gpt-5-mini.",
         DEFAULT_MODEL.rpartition("/")[2],
     )
     return {"members": [DEFAULT_MODEL] * 3}
+
+
+def _as_method(given: MethodLike) -> Method:
+    return find_method(given) if isinstance(given, str) else as_method(given)
+
+
+def _questions(dataset: Dataset) -> Iterator[Question]:
+    for item in dataset:
+        yield item.question
+        if dataset.layout.swap:
+            yield dataset.swapped(item)

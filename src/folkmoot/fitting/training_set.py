@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,12 +17,11 @@ from folkmoot.fitting.features import parts_of, piece_of
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS
 from folkmoot.fitting.policy import Part
 from folkmoot.fitting.review import describe_uncorrected, is_fair
-from folkmoot.panel.panel import Panel
 
 _MOST_QUESTIONS = 50_000
 
 
-class Lessons(NamedTuple):
+class TrainingSet(NamedTuple):
     name: str
     paths: list[Path]
     digest: list[str]
@@ -50,15 +49,9 @@ def read_goal(goal: Goal | str, priced: bool) -> Goal:
     return dollars
 
 
-def read_lessons(panel: Panel, sources: Sequence[Any], layout: dict[str, Any]) -> Lessons:
-    if layout.get("swap"):
-        raise InputError("A panel is fitted on one order of a pair. Leave out --swap.")
-    datasets = [_read(panel, source, layout) for source in sources]
-    name, form = " and ".join(dataset.name for dataset in datasets), datasets[0].form
-    if len({(dataset.form.answer_type, *parts_of(dataset.form)) for dataset in datasets}) > 1:
-        raise InputError(f"{name} hold different kinds of answer. Say which it is with --answer-type.")
-    if (count := sum(map(len, datasets))) > _MOST_QUESTIONS:
-        raise InputError(f"Fitting takes up to {_MOST_QUESTIONS:,} questions, not {count:,}. Give --sample 3000.")
+def training_set(datasets: Sequence[Dataset]) -> TrainingSet:
+    name, form, count = " and ".join(d.name for d in datasets), datasets[0].form, sum(map(len, datasets))
+    _check(datasets, name, count)
     # A question that came twice could be learned from and then scored on. Its last reference stands.
     distinct: dict[bytes, Item] = {}
     # A fair question stays fair when it returns as unsure, or the forecast would lose just the hard ones.
@@ -92,14 +85,19 @@ def read_lessons(panel: Panel, sources: Sequence[Any], layout: dict[str, Any]) -
     paths = [dataset.path for dataset in datasets if dataset.path]
     digests, asked_by = [dataset.digest for dataset in datasets], datasets[0].layout
     table = of_table(asked_by.question, asked_by.context)
-    return Lessons(name, paths, digests, form, parts, items, fair, scored, notes, table)
+    return TrainingSet(name, paths, digests, form, parts, items, fair, scored, notes, table)
 
 
-def _read(panel: Panel, source: Any, layout: dict[str, Any]) -> Dataset:
-    dataset = panel.dataset(source, **layout)
-    if problem := describe_uncorrected(dataset):
-        raise InputError(problem)
-    return dataset
+def _check(datasets: Sequence[Dataset], name: str, count: int) -> None:
+    for dataset in datasets:
+        if dataset.layout.swap:
+            raise InputError("A panel is fitted on one order of a pair. Leave out --swap.")
+        if problem := describe_uncorrected(dataset):
+            raise InputError(problem)
+    if len({(dataset.form.answer_type, *parts_of(dataset.form)) for dataset in datasets}) > 1:
+        raise InputError(f"{name} hold different kinds of answer. Say which it is with --answer-type.")
+    if count > _MOST_QUESTIONS:
+        raise InputError(f"Fitting takes up to {_MOST_QUESTIONS:,} questions, not {count:,}. Give --sample 3000.")
 
 
 def _with_references(parts: list[Part], items: list[Item], notes: list[str]) -> list[Part]:
