@@ -26,8 +26,8 @@ def test_arms_cross_and_share_their_calls(standin):
     assert rows.outcomes.arms[3].factors == {"method": "debate", "rounds": "2"}
     assert len(rows) == 4 * 4 * 2
     # All agree after one round, so a question and repeat take three openings and three revisions.
-    assert standin.stats["calls"] == rows.summary.usage.calls == 4 * 2 * 6
-    assert rows.summary.unshared.calls == sum(row["calls"] for row in rows) == 4 * 2 * (1 + 3 + 6 + 6)
+    assert standin.stats["calls"] == rows.summary.paid.calls == 4 * 2 * 6
+    assert rows.summary.usage.calls == sum(row["calls"] for row in rows) == 4 * 2 * (1 + 3 + 6 + 6)
     assert rows.to_pandas().groupby("arm")["correct"].mean()["debate rounds=1"] == 1
     assert rows.to_polars()["factor_rounds"].to_list()[:4] == [None, None, "1", "2"]
 
@@ -36,7 +36,7 @@ def test_running_again_or_adding_an_arm_pays_only_for_what_is_new():
     models = [adder("a"), adder("b", 1)]
     first = fm.Grid(SUMS, models, ["vote"]).run()
     assert fm.Grid(SUMS, models, ["vote"]).run() == first
-    assert fm.Grid(SUMS, models, ["vote", fm.debate(rounds=1)]).run().summary.usage.calls == 4 * 2
+    assert fm.Grid(SUMS, models, ["vote", fm.debate(rounds=1)]).run().summary.paid.calls == 4 * 2
 
 
 def test_data_sets_panels_and_request_fields_are_factors():
@@ -87,7 +87,7 @@ def test_a_dear_grid_needs_consent_and_a_budget_holds_for_all_arms():
 
     grid = {"params": {"max_tokens": 20}, "concurrency": 1}
     rows = fm.Grid(SUMS, models, methods, budget=0.5, **grid).run()
-    assert 0 < rows.summary.usage.cost_usd <= 0.5
+    assert 0 < rows.summary.paid.cost_usd <= 0.5
     assert rows.summary.statuses["over_budget"] and len(rows) == 12
     assert not fm.Grid(SUMS, models, methods, budget=9, **grid).run().summary.unfinished
 
@@ -125,7 +125,7 @@ def test_a_judge_spends_from_the_grids_budget():
     assert grid.plan().forecast.likely.calls == 8
     rows = grid.run()
     assert [row["polite"] for row in rows] == [1.0] * 4
-    assert rows.summary.usage.calls == 8
+    assert rows.summary.paid.calls == 8
 
 
 def test_a_plain_run_is_one_arm():
@@ -159,7 +159,7 @@ def test_a_fitted_panel_is_an_arm(standin, tmp_path):
     rows = fm.Grid(SUMS, models, ["vote"], panels={"fitted": tmp_path / "panel.json"}, budget=9).run()
     assert [row["arm"] for row in rows[:2]] == ["models: vote", "fitted"]
     assert rows[1]["status"] == "answered" and rows[1]["calls"] <= rows[0]["calls"]
-    assert rows.summary.usage.calls == 0
+    assert rows.summary.paid.calls == 0
 
 
 @pytest.mark.parametrize(

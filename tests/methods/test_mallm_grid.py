@@ -55,7 +55,7 @@ def combinations():
 def test_the_grid_reaches_verdicts(members, answers):
     async def run_all():
         panel = fm.Panel(members(), store=":memory:")
-        seats = await panel.seats()
+        seats = (await panel.arm()).seats
         async with open_job(panel.store, Run("grid", "run", "", {}, 1), budget=None, seed=0) as (job, _):
             for repeat, options in enumerate(combinations()):
                 verdict = await job.discuss(seats, fm.mallm(**options), QUESTION, repeat=repeat)

@@ -61,8 +61,7 @@ def ask(
     text = read_text("-", may_be_empty=True) if unannounced and not silent else ""
     arguments = question_arguments(form, piped=text)
     arguments["follows"] = follows
-    panel = make_panel(members)
-    panel.wait_for_all = not no_wait
+    panel = make_panel(members).replace(wait_for_all=not no_wait)
     if text:
         log.info("Took %s from standard input as context.", count(text.count("\n") + 1, "line"))
     if silent:

@@ -11,7 +11,7 @@ from folkmoot.experiments.mallm.keys import KEYS
 
 if TYPE_CHECKING:
     from folkmoot.experiments.experiment import Experiment
-    from folkmoot.experiments.results import Totals
+    from folkmoot.runs import Summary
 
 _MOST_ARMS_LISTED = 30
 
@@ -69,7 +69,7 @@ def make_experiment(
     return make_grid(chosen.config, data, members, layout, settings, same_spend=chosen.same_spend)
 
 
-def run_experiment(experiment: "Experiment", out: str | None) -> "Totals":
+def run_experiment(experiment: "Experiment", out: str | None) -> "Summary":
     from folkmoot.cli.progress import watch_run
     from folkmoot.cli.terminal import columns, say
     from folkmoot.report import text_report
@@ -140,14 +140,14 @@ def _batch(
     )
 
 
-def _facts(totals: "Totals", outputs: list[Path]) -> list[tuple[str, str]]:
+def _facts(totals: "Summary", outputs: list[Path]) -> list[tuple[str, str]]:
     from folkmoot.cli.terminal import count
     from folkmoot.core.account import describe_usage
     from folkmoot.core.verdict import dollars, short_name
 
-    alone = f"{dollars(totals.unshared.cost_usd)}; {count(totals.unshared.calls, 'call')}"
+    alone = f"{dollars(totals.usage.cost_usd)}; {count(totals.usage.calls, 'call')}"
     facts = [
-        ("Spent now", describe_usage(totals.usage, totals.seconds)),
+        ("Spent now", describe_usage(totals.paid or totals.usage, totals.seconds)),
         ("Unshared", f"{alone}, had each arm paid alone"),
     ]
     for member, times in totals.left_out.items():

@@ -1,6 +1,7 @@
 """`folkmoot fit`."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from click.exceptions import Exit
@@ -46,8 +47,7 @@ def fit(
     from folkmoot.cli.terminal import log, say
     from folkmoot.cli.verdicts import print_forecast
     from folkmoot.core import InputError
-    from folkmoot.core.sync import wait_for
-    from folkmoot.panel.fit import Fitting
+    from folkmoot.panel import FittedPanel
     from folkmoot.panel.saved import panel_path
     from folkmoot.report.export import check_target
     from folkmoot.report.frontier import FORMATS, write_frontier
@@ -61,13 +61,13 @@ def fit(
     saved = panel_path(members.save) if members.save else None
     layout = question_arguments(form, [out, chart, saved]) | table_arguments(table)
     method = panel.method if members.method else None
-    fitting = Fitting(panel, data[0], also=data[1:], goal=goal, method=method, samples=samples, out=out, **layout)
-    if saved and saved.resolve() in [path.resolve() for path in (*fitting.lessons.paths, panel.store)]:
+    fitting = panel.fitting(data[0], also=data[1:], goal=goal, method=method, samples=samples, out=out, **layout)
+    if saved and saved.resolve() in [path.resolve() for path in (*fitting.training.paths, panel.store)]:
         raise InputError(f"{members.save!r} is an input file or the store. Give --save another name.")
-    if chart and not fitting.lessons.scored:
+    if chart and not fitting.training.scored:
         raise InputError("With no references there is no accuracy to draw. Leave out --chart.")
     if dry_run:
-        print_forecast(wait_for(fitting.forecast()), panel.budget)
+        print_forecast(panel.runtime.wait(fitting.forecast()), panel.budget)
         return
     latest: list[Summary] = []
     with watch_run() as update:
@@ -76,12 +76,12 @@ def fit(
             latest[:] = [summary]
             update(summary)
 
-        fitted = wait_for(fitting.run(report))
+        fitted = FittedPanel(panel, panel.runtime.wait(fitting.run(report)))
+    fitted.save(Path(out))
     say(describe_panel(fitted, latest[0]))
     log.info("Wrote %s. Use it with --panel %s.", out, out)
     if members.save:
-        fitted.budget = None
-        log.info("Saved the panel to %s.", fitted.save(members.save))
+        log.info("Saved the panel to %s.", fitted.replace(budget=None).save(members.save))
     if chart:
         write_frontier(fitted.policy.outlook, chart)
     raise Exit(bool(latest[0].unfinished))

@@ -10,8 +10,7 @@ from folkmoot.core.verdict import dollars, short_name
 from folkmoot.fitting.conditions import remarks
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Outlook, Point, Policy
-from folkmoot.panel import Summary
-from folkmoot.panel.fit import FittedPanel
+from folkmoot.panel import FittedPanel, Summary
 
 _WIDTH, _HEIGHT = 60, 12
 _ERROR_RATES = (0.01, 0.02, 0.05, 0.1, 0.2)

@@ -60,14 +60,12 @@ def make_service(members: PanelOptions, allowed: ServiceOptions, **settings: Any
     from folkmoot.server import Service
     from folkmoot.server.service import DEFAULT_PANEL
 
-    default = make_panel(members)
+    default = make_panel(members).replace(wait_for_all=not allowed.no_wait)
     others = {_name(members.panel): default} if members.panel else {}
     for given in allowed.offer or ():
         if _name(given) in (*others, DEFAULT_PANEL):
             raise InputError(f"Two panels would be served as {_name(given)!r}. Rename one of them.")
-        others[_name(given)] = Panel.load(given, store=default.store, concurrency=members.concurrency, ray=members.ray)
-    for panel in (default, *others.values()):
-        panel.wait_for_all = not allowed.no_wait
+        others[_name(given)] = Panel.load(given, wait_for_all=not allowed.no_wait)
     limits: dict[str, Any] = {"daily_budget": allowed.daily_budget, "deadline": allowed.deadline}
     return Service(default, others, **limits, **settings)
 

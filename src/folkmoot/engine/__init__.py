@@ -5,8 +5,6 @@ from folkmoot.engine.discussion import OPENING, Discussion, Step, StopRule
 from folkmoot.engine.expect import PROSE, Expect, an_answer
 from folkmoot.engine.forecast import Estimate, Forecast, forecast, size_in_tokens
 from folkmoot.engine.framing import as_data, headed, tagged
-from folkmoot.engine.hosting import Hosting
-from folkmoot.engine.job import Job, in_order, open_job
 from folkmoot.engine.method import Method, method
 from folkmoot.engine.prompt import quote
 from folkmoot.engine.seat import Seat, take_seats
@@ -20,8 +18,6 @@ __all__ = [
     "Estimate",
     "Expect",
     "Forecast",
-    "Hosting",
-    "Job",
     "Method",
     "Seat",
     "Step",
@@ -33,9 +29,7 @@ __all__ = [
     "digest",
     "forecast",
     "headed",
-    "in_order",
     "method",
-    "open_job",
     "quote",
     "size_in_tokens",
     "tagged",

@@ -2,31 +2,18 @@
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from folkmoot.core import Event, FolkmootError, Question, Verdict
-from folkmoot.engine.budget import Limit, OverBudgetError
-from folkmoot.engine.caller import Caller, LiveCaller
+from folkmoot.engine.budget import OverBudgetError
+from folkmoot.engine.caller import Caller
 from folkmoot.engine.discussion import Discussion
-from folkmoot.engine.hosting import Hosting
 from folkmoot.engine.seat import Seat
 from folkmoot.engine.state import State, digest
 from folkmoot.engine.verdicts import NoQuorumError, account
-from folkmoot.models import connections
-from folkmoot.store import FreshStore, Run, Store
-
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
-
-# How far finished questions may run ahead of a slow one, which bounds the memory that keeping their order takes.
-_MOST_AHEAD = 2048
 
 
 @dataclass(frozen=True)
@@ -79,69 +66,3 @@ class Job:
         account(verdict, question, state)
         verdict.id, verdict.question, verdict.seconds = question.id, question.text, time.perf_counter() - began
         return verdict
-
-
-@asynccontextmanager
-async def open_job(
-    path: Path,
-    run: Run,
-    *,
-    budget: Limit | None,
-    seed: int,
-    quorum: int | None = None,
-    hosting: Hosting | None = None,
-    fresh: bool = False,
-) -> AsyncIterator[tuple[Job, Store]]:
-    """`fresh` says that the seed was drawn for this job."""
-    store = (FreshStore if fresh else Store)(hosting.disk if hosting else path, run)
-    if hosting is None:
-        shared, deadline, outages = None, None, None
-    else:
-        shared, deadline, outages = hosting.shared_budget, hosting.deadline, hosting.outages
-    async with store, connections():
-        caller = LiveCaller(store, budget or Limit(), {} if outages is None else outages, shared)
-        yield Job(caller, seed, quorum, deadline), store
-    caller.warn_of_waste()
-
-
-async def in_order(
-    tasks: Iterable[Task], work: Callable[[int, Task], Awaitable[Outcome]], use: Callable[[Outcome], None], at_once: int
-) -> None:
-    """Work on `at_once` tasks at a time, and use their outcomes in the tasks' order."""
-    started: deque[asyncio.Future[Outcome]] = deque()
-    running = 0
-    changed = asyncio.Event()
-    failures: list[BaseException] = []
-
-    def finished(future: asyncio.Future[Outcome]) -> None:
-        nonlocal running
-        running -= 1
-        if not future.cancelled() and (error := future.exception()):
-            failures.append(error)
-        changed.set()
-
-    async def advance() -> None:
-        await changed.wait()
-        changed.clear()
-        if failures:
-            raise failures[0]
-        while started and started[0].done():
-            use(started.popleft().result())
-
-    try:
-        for position, task in enumerate(tasks):
-            while running >= at_once or len(started) >= at_once + _MOST_AHEAD:
-                await advance()
-            started.append(asyncio.ensure_future(work(position, task)))
-            started[-1].add_done_callback(finished)
-            running += 1
-        while started:
-            await advance()
-    except Exception:
-        # What is in flight is paid for, so it must reach the store, which has space set aside for a full disk.
-        await asyncio.gather(*started, return_exceptions=True)
-        raise
-    finally:
-        for future in started:
-            future.cancel()
-        await asyncio.gather(*started, return_exceptions=True)

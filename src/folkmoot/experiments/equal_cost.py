@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from folkmoot.core import Usage
 from folkmoot.engine import OPENING, Seat, take_seats
-from folkmoot.runs import SeatedArm
-from folkmoot.runs.outcomes import Arm
 from folkmoot.methods import find_method
+from folkmoot.runs import SeatedArm
 from folkmoot.runs.members import MOST_MEMBERS
+from folkmoot.runs.outcomes import Arm
 from folkmoot.runs.scoring import is_finished, is_right
 from folkmoot.stats.pairing import Scoreboard, comparable
 from folkmoot.store import Result
@@ -84,7 +84,9 @@ class Matcher:
         """Rank the members as the report does: on the questions that they all answered."""
         board = self._right[self._lineup(seated)]
         ranked = comparable(board.answered, map(_side, seated.seats))
-        return max(seated.seats, key=lambda seat: board.share(_side(seat), ranked).count if _side(seat) in ranked else -1)
+        return max(
+            seated.seats, key=lambda seat: board.share(_side(seat), ranked).count if _side(seat) in ranked else -1
+        )
 
 
 def _side(seat: Seat) -> str:

@@ -8,9 +8,9 @@ from itertools import islice
 from folkmoot.core import InputError, Question, Verdict
 from folkmoot.datasets import Dataset
 from folkmoot.engine import OPENING, Discussion, Forecast, forecast
-from folkmoot.runs import SeatedArm
 from folkmoot.fitting.fitted import policy_of
 from folkmoot.fitting.forecast import foresee
+from folkmoot.runs import SeatedArm
 
 _MOST_SPECIMENS = 200
 _FEW_TOKENS = 8
@@ -18,7 +18,9 @@ _FEW_TOKENS = 8
 _Opening = tuple[bytes, int]  # a model with its settings, and which of its samples
 
 
-async def forecast_arms(groups: Mapping[Dataset, Sequence[SeatedArm]], matched: Sequence[SeatedArm], repeats: int) -> tuple[Forecast, Forecast]:
+async def forecast_arms(
+    groups: Mapping[Dataset, Sequence[SeatedArm]], matched: Sequence[SeatedArm], repeats: int
+) -> tuple[Forecast, Forecast]:
     """Return the forecast of the whole, and the part of it that goes to sampling the best members of `matched`."""
     whole, added = Forecast(), Forecast()
     for dataset, group in groups.items():

@@ -67,7 +67,9 @@ class Grid(Experiment):
         if not arms:
             raise InputError('The grid has no methods. Name some, such as methods = ["vote", "debate"].')
         own = [panel for panel in lineups.values() if isinstance(panel, Panel)]
-        matched = _matched({name: panel.method.name for name, (panel, _) in arms.items() if panel not in own}, same_spend)
+        matched = _matched(
+            {name: panel.method.name for name, (panel, _) in arms.items() if panel not in own}, same_spend
+        )
         # Recorded replies are found by id alone. Any live member needs the questions' text.
         reader = min((panel for panel, _ in arms.values()), key=lambda panel: panel.is_recorded).replace(seed=seed)
         entries = [

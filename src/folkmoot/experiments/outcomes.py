@@ -5,19 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import structs
 
 from folkmoot.core import InputError
 from folkmoot.core.sync import wait_for
-from folkmoot.datasets import find_named
-from folkmoot.runs import Job
 from folkmoot.experiments.mallm.logs import read_logs
-from folkmoot.runs.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.metrics import Metric, Scores, find_metrics, score
 from folkmoot.panel import Panel
+from folkmoot.runs import Job
 from folkmoot.runs.consent import Confirm
 from folkmoot.runs.members import MemberLike
+from folkmoot.runs.outcomes import ACCURACY, Arm, Outcomes, Record
 from folkmoot.store import History, Result, Run
 
 __all__ = ["ACCURACY", "Arm", "Outcomes", "Record", "load_outcomes", "rescore"]
@@ -110,5 +108,3 @@ def _newest(history: History) -> Run:
     if not runs:
         raise InputError(f"There is no run in {history.path} yet. Make one with `folkmoot run`.")
     return max(runs, key=lambda run: run.started_at)
-
-

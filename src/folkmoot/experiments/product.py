@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
@@ -36,7 +36,11 @@ def expand_methods(given: Sequence[MethodLike]) -> list[Method]:
 
 
 def cross(
-    panels: Mapping[str, Panel | list[Member]], methods: Sequence[Method], params: Mapping[str, Any], runtime: Runtime, quorum: int | None
+    panels: Mapping[str, Panel | list[Member]],
+    methods: Sequence[Method],
+    params: Mapping[str, Any],
+    runtime: Runtime,
+    quorum: int | None,
 ) -> dict[str, tuple[Panel, dict[str, str]]]:
     """Return each arm's panel and factors, named by what sets it apart. A whole `Panel` is an arm as it stands."""
     fields = list(_combinations(params))
@@ -109,5 +113,3 @@ def _varied_options(methods: Sequence[Method]) -> dict[str, list[str]]:
         chosen = dict.fromkeys(option for method in group for option in method.chosen)
         found[name] = varied([{option: _option(method, option) for option in chosen} for method in group])
     return found
-
-

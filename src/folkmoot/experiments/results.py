@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from folkmoot.core import Item, Usage, Verdict
+from folkmoot.core import Item
 from folkmoot.datasets import Dataset, Output, open_output
-from folkmoot.runs.outcomes import ACCURACY, Arm, Outcomes, Record
-from folkmoot.panel import Summary
+from folkmoot.runs.outcomes import ACCURACY, Arm, Record
 from folkmoot.runs.rows import result_columns, result_row
 
 

@@ -24,7 +24,7 @@ from folkmoot.fitting.policy import Talks
 from folkmoot.fitting.router import router
 from folkmoot.fitting.routing import Routes
 from folkmoot.fitting.training_set import TrainingSet, read_goal, training_set
-from folkmoot.methods import saved_form
+from folkmoot.methods import METHODS
 from folkmoot.runs import Confirm, Job, OnProgress, Runtime, SeatedArm, Summary, in_order, name_run, open_job
 from folkmoot.runs.rows import score
 from folkmoot.runs.scoring import is_finished
@@ -127,7 +127,10 @@ class Fitting:
         self._unnamed: Method | None = None  # a discussion that no file can name stays with the panel as an object
         if self._talk:
             try:
-                name, options = saved_form(self._talk)
+                name, options = (
+                    METHODS.name_of(self._talk),
+                    {k: v for k, v in self._talk.settings().items() if v is not None},
+                )
             except InputError:
                 if to_save:
                     raise

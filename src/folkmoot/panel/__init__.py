@@ -12,13 +12,14 @@ from folkmoot.panel.options import (
     TableOptions,
     check_names,
 )
-from folkmoot.panel.panel import Panel, default_panel
+from folkmoot.panel.panel import FittedPanel, Panel, default_panel
 from folkmoot.runs import Summary, Table
 
 __all__ = [
     "AskOptions",
     "Data",
     "FitOptions",
+    "FittedPanel",
     "JobOptions",
     "LayoutOptions",
     "Panel",

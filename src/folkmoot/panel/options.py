@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, 
 from pathlib import Path
 from typing import TypeAlias, TypedDict
 
+from folkmoot.answers import AnswerType
 from folkmoot.core import InputError, Verdict
 from folkmoot.datasets.layout import Choices, Fields
 from folkmoot.engine import Method
@@ -52,7 +53,7 @@ class PanelOptions(JobOptions, total=False):
 class QuestionOptions(TypedDict, total=False):
     """How a question is asked, alone or as a row."""
 
-    answer_type: str | None
+    answer_type: str | type[AnswerType] | None
     choices: Choices
     fields: Fields
     context: str | Sequence[str]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack, cast, overload
 
 from folkmoot.core import InputError, Item, Member, Question, Verdict
 from folkmoot.datasets import Dataset, Layout, like, load, open_output, output_row
@@ -111,8 +111,10 @@ class Panel:
         if self.quorum is not None and not 1 <= self.quorum <= len(opened):
             raise InputError(f"The quorum is {self.quorum}. Give 1 to {len(opened)}, the number of members.")
 
-    def __setattr__(self, name: str, value: NoReturn) -> None:
-        raise AttributeError(f"A panel does not change. Make another with panel.replace({name}=...).")
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in Panel.__annotations__ or name in PanelOptions.__annotations__:
+            raise AttributeError(f"A panel does not change. Make another with panel.replace({name}=...).")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"Panel({[model.name for _, model in self.runtime.open(self.members)]}, method={self.method})"
@@ -135,16 +137,27 @@ class Panel:
         kept |= options
         return Panel(self.members if members is None else members, method or self.method, **kept)
 
-    @staticmethod
-    def load(name: str | Path, method: MethodLike | None = None, **options: Unpack[PanelOptions]) -> "Panel":
+    @classmethod
+    def load(
+        cls,
+        name: str | Path,
+        *,
+        members: MemberLike | Sequence[MemberLike] | None = None,
+        method: MethodLike | None = None,
+        **options: Unpack[PanelOptions],
+    ) -> "Panel":
         """Return a saved panel, by name or path. What is given here wins over the file."""
-        return Panel(**{**saved.read_panel(name), **({"method": method} if method else {}), **options})
+        kept = saved.read_panel(name) | options
+        kept |= {"members": members or kept["members"], "method": method or kept["method"]}
+        return cls(**kept)
 
     def save(self, name: str | Path) -> Path:
         """Write the members, method and budget to a file, which holds no key. Return its path."""
         return saved.write_panel(name, self.members, self.method, budget=self.budget, quorum=self.quorum)
 
-    def ask(self, question: str | Question, *, on_event: OnEvent | None = None, **options: Unpack[AskOptions]) -> Verdict:
+    def ask(
+        self, question: str | Question, *, on_event: OnEvent | None = None, **options: Unpack[AskOptions]
+    ) -> Verdict:
         """Put one question to the panel. `on_event` hears the members' replies as they stream in."""
         return self.runtime.wait(self.ask_async(question, on_event=on_event, **options))
 

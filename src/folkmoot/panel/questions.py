@@ -1,8 +1,7 @@
 """One question, from what a user passes to `ask`."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from msgspec import json
 from msgspec.structs import asdict
@@ -11,7 +10,6 @@ from folkmoot.answers import list_choices
 from folkmoot.core import InputError, Message, Question, Verdict
 from folkmoot.datasets import make_form
 from folkmoot.datasets.forms import check_choices
-from folkmoot.datasets.layout import Choices, Fields
 from folkmoot.engine import assistant, tagged, user
 from folkmoot.panel.options import AskOptions, check_names, joined_context
 from folkmoot.store import History, Result
@@ -26,7 +24,10 @@ def make_question(text: str | Question, store: Path, **options: Unpack[AskOption
             raise InputError(f"A Question carries its own {min(options)}. Set it there, or pass the text alone.")
         return checked(text)
     form = make_form(
-        answer_type=options.get("answer_type"), choices=options.get("choices", ()), fields=options.get("fields", ())
+        answer_type=options.get("answer_type"),
+        choices=options.get("choices", ()),
+        fields=options.get("fields", ()),
+        trusted=True,
     )
     follows = options.get("follows")
     if not isinstance(text, str):

@@ -4,7 +4,7 @@ from folkmoot.runs.consent import Confirm
 from folkmoot.runs.members import MOST_MEMBERS, MemberLike, as_members
 from folkmoot.runs.ordering import in_order
 from folkmoot.runs.outputs import check_outputs
-from folkmoot.runs.rows import Table
+from folkmoot.runs.rows import Table, score
 from folkmoot.runs.runner import Job, OnEvent, OnProgress, OnResult, SeatedArm, ask, name_run, open_job
 from folkmoot.runs.runtime import Runtime
 from folkmoot.runs.summary import Summary
@@ -27,4 +27,5 @@ __all__ = [
     "in_order",
     "name_run",
     "open_job",
+    "score",
 ]

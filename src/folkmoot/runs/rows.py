@@ -4,18 +4,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from folkmoot.answers import show_answer
+from folkmoot.answers import show_answer, type_of
 from folkmoot.core import Answer, Form, InputError, Item, Verdict
+from folkmoot.runs.outcomes import Outcomes
 from folkmoot.runs.scoring import is_right, is_void
 from folkmoot.runs.summary import Summary
-from folkmoot.runs.outcomes import Outcomes
 from folkmoot.store import History
 
 if TYPE_CHECKING:
     import pandas  # type: ignore[import-untyped, unused-ignore]
     import polars
 
-_ANSWER_TYPES: dict[str, type] = {"labels": list, "fields": dict}
 _FROM_VERDICT = {
     "choice": str,
     "confidence": float,
@@ -58,12 +57,12 @@ def score(item: Item, verdict: Verdict) -> bool | None:
 
 
 def result_columns(form: Form, *, scored: bool, swapped: bool) -> dict[str, type]:
-    kind = _ANSWER_TYPES.get(form.answer_type, str)
+    kind = type_of(form).shape
     columns: dict[str, type] = {"id": str, "answer": kind}
     for field in form.fields:
         if {field.name, f"{field.name}_confidence"} & columns.keys():
             raise InputError(f"The field {field.name!r} would share a column with another's confidence. Rename it.")
-        columns |= {field.name: _ANSWER_TYPES.get(field.answer_type, str), f"{field.name}_confidence": float}
+        columns |= {field.name: type_of(field).shape, f"{field.name}_confidence": float}
     columns |= _FROM_VERDICT | {"dissent": str, "left_out": str}
     if swapped:
         columns["order_changed"] = bool

@@ -1,6 +1,6 @@
 """Whether an answer is right, and whether it counts."""
 
-from folkmoot.answers import is_correct, same_answer
+from folkmoot.answers import is_correct, same_answer, type_of
 from folkmoot.core import Answer, Item, Verdict
 from folkmoot.engine.comparing import on_algebra_thread
 from folkmoot.store import Result
@@ -36,7 +36,7 @@ def is_right(known: Item | Result, answer: Answer | None) -> bool:
 
 async def compare_members(item: Item, verdict: Verdict) -> tuple[Compared, ...]:
     """Judge each distinct mathematical answer for a later report, while the discussion's algebra is still cached."""
-    if item.question.answer_type != "math":
+    if not type_of(item.question).slow_to_compare:
         return ()
 
     def compare() -> tuple[Compared, ...]:

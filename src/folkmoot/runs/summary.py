@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from folkmoot.answers import choice_text, is_correct
+from folkmoot.answers import choice_text, is_correct, type_of
 from folkmoot.core import Form, Item, Usage, Verdict
 from folkmoot.runs.marks import Marks
 from folkmoot.runs.openings import Said, failed_members, openings
@@ -153,10 +153,10 @@ class Summary:
             if wanted is not None:
                 self.field_accuracy[part.name].add(is_correct(part, given, wanted))
                 self._add_labels(part.name, part, wanted, given)
-        if form.answer_type == "labels":
+        if type_of(form).shape is list:
             for label in form.choices:
                 self.confusions[name, label].add(_yes_or_no(label in reference), _yes_or_no(label in (answer or ())))
-        elif form.answer_type == "boolean":
+        elif not form.choices and type_of(form).options(form):
             self.confusions[name, ""].add(reference, answer)
         elif form.choices:  # only where all rows share them
             self.confusions[name, ""].add(choice_text(form, reference) or reference, choice_text(form, answer))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from folkmoot import voting
-from folkmoot.answers import choice_text, letter
+from folkmoot.answers import choice_text, type_of
 from folkmoot.core import Answer, Dissent, Form, InputError, Reply, Verdict
 from folkmoot.core.account import SWAPPED, is_member
 from folkmoot.runs.scoring import is_finished
@@ -14,12 +14,9 @@ from folkmoot.runs.scoring import is_finished
 
 def mirror_of(form: Form) -> dict[str, str]:
     """Return what each answer turns into when the pair changes places. Other answers, such as a tie, stay."""
-    if form.answer_type == "boolean":
-        first, second = "yes", "no"
-    elif form.answer_type == "choice" and form.choices:
-        first, second = form.choices[:2] if form.named else (letter(0), letter(1))
-    else:
-        raise InputError("--swap needs a yes-or-no question, or choices whose first two stand for the pair's places.")
+    if len(options := type_of(form).options(form)) < 2 or type_of(form).shape is not str:
+        raise InputError("Swapping needs a yes-or-no question, or choices whose first two stand for the pair's places.")
+    first, second = options[:2]
     return {first: second, second: first}
 
 

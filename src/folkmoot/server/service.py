@@ -67,7 +67,9 @@ class Service:
         self.seats: dict[str, list[Seat]] = {}  # by panel
         self.members: dict[str, Seat] = {}  # of all panels
         self.store = default.store
-        self.runtime = Runtime(default.store, lock_seconds=_LOCK_SECONDS)
+        self.runtime = Runtime(
+            default.store, concurrency=default.runtime.concurrency, ray=default.runtime.ray, lock_seconds=_LOCK_SECONDS
+        )
         self.queue, self.deadline, self.kind = queue, deadline, kind
         self.under_way: set[asyncio.Task[Any]] = set()
         self.on_verdict: list[Callable[[Verdict], None]] = []
@@ -79,7 +81,7 @@ class Service:
             self.disk = await stack.enter_async_context(self.runtime.open_store())
             await stack.enter_async_context(self.runtime)
             for name, panel in self.panels.items():
-                self.seats[name] = await panel.seats()
+                self.seats[name] = await self.runtime.seats(panel.members)
                 if (budget := self.budget_of(name)) is not None:
                     check_prices(self.seats[name], budget)
             self.members = _by_name([seat for seats in self.seats.values() for seat in seats])

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
@@ -15,8 +15,7 @@ from folkmoot.core import InputError, Item, Usage
 from folkmoot.core.files import storing
 from folkmoot.datasets.jsonfiles import read_values
 from folkmoot.engine import Method
-from folkmoot.experiments.entries import Entry
-from folkmoot.experiments.experiment import Experiment
+from folkmoot.experiments.experiment import Entry, Experiment
 from folkmoot.experiments.mallm import files
 from folkmoot.experiments.mallm.configs import Configs, read_configs
 from folkmoot.experiments.mallm.endpoints import Adjust, Endpoints
@@ -27,9 +26,9 @@ from folkmoot.experiments.mallm.logs import Stamp
 from folkmoot.experiments.mallm.method import mallm
 from folkmoot.experiments.mallm.writeup import WriteUp
 from folkmoot.experiments.product import level, varied
-from folkmoot.experiments.results import Results
 from folkmoot.metrics import find_metrics
-from folkmoot.panel import Panel
+from folkmoot.panel import Panel, RunOptions
+from folkmoot.runs import Runtime, Table, check_outputs
 from folkmoot.store import Result
 
 log = logging.getLogger("folkmoot")
@@ -59,6 +58,7 @@ class Batch(Experiment):
         adjust: Adjust = list,
         options: Mapping[str, Any] | None = None,
         layout: Mapping[str, Any] | None = None,
+        store: str | Path | None = None,
         concurrency: int | None = None,
         quorum: int | None = None,
         seed: int = 0,
@@ -69,11 +69,11 @@ class Batch(Experiment):
         endpoints, inputs = Endpoints(configs.runs, models, adjust, concurrency), Inputs(seed, dict(layout or {}))
         values = [_settings(run) for run in configs.runs]
         differing = varied(values)
-        entries = []
+        entries, runtime = [], Runtime(store, concurrency=concurrency)
         for number, (run, name, own) in enumerate(zip(configs.runs, _names(self._stems), values, strict=True), 1):
             try:
                 members, judge = endpoints.members(run)
-                panel = Panel(members, _method(run, judge)(**options or {}), quorum=quorum)
+                panel = Panel(members, _method(run, judge)(**options or {}), runtime=runtime, quorum=quorum)
                 entries.append(Entry(name, panel, inputs.dataset(run), {key: level(own[key]) for key in differing}))
             except InputError as error:
                 raise InputError(f"Run {number}: {error}" if configs.repeats else str(error)) from None
@@ -84,14 +84,15 @@ class Batch(Experiment):
             title=configs.name or (Path(path).stem if path else entries[0].name),
             repeats=1 if configs.repeats is None else configs.repeats,
             metrics=find_metrics(metrics),
+            runtime=runtime,
             seed=seed,
             **settings,
         )
         self.outputs = outputs = [output for place in self._places() for output in self._outputs(*place)]
         scored = [files.sibling(output, ending) for output in outputs for ending in ("eval", "stats")]
-        self.check_targets([*outputs, *scored], also_kept=Path(path).expanduser() if path else None)
+        check_outputs([*outputs, *scored], [*self.kept, path])
 
-    async def run_async(self, **options: Any) -> Results:
+    async def run_async(self, **options: Unpack[RunOptions]) -> Table:
         """As for `Experiment`. The files appear when all is done, each whole; until then the store holds the work."""
         for path in self.outputs:
             files.check_writable(path)
@@ -103,7 +104,8 @@ class Batch(Experiment):
                     with storing(staged), staged.open("a", encoding="utf-8") as file:
                         file.write(json.dumps(record, default=str) + "\n")
 
-            results = await super().run_async(on_result=stage, **options)
+            options["on_result"] = stage
+            results = await super().run_async(**options)
             for arm, repeat in self._places():
                 for part, path in enumerate(self._outputs(arm, repeat)):
                     staged = Path(folder, f"{arm}-{repeat}-{part}")

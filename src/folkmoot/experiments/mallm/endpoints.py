@@ -7,7 +7,6 @@ from itertools import cycle, islice
 from msgspec.structs import replace
 
 from folkmoot.core import InputError, Member, Model
-from folkmoot.experiments.entries import Roster
 from folkmoot.experiments.mallm.keys import NO_KEY, Config
 from folkmoot.models import open_models
 from folkmoot.models.keys import read_key
@@ -30,13 +29,12 @@ class Endpoints:
         self._members = dict(zip(specs, adjust([Member(spec, params=_MALLM_PARAMS) for spec in specs]), strict=True))
         # The runs go at once, so the strictest of their limits holds for all.
         self._concurrency = min(run.concurrent_api_requests for run in runs) if concurrency is None else concurrency
-        self._roster = Roster(concurrency)
         self._opened: dict[tuple[str, str | None], Model] = {}
 
     def members(self, run: Config) -> tuple[list[Member], int | None]:
         """Return the run's members, and the seat of a judge that is none of the panelists."""
         if self._models:
-            members = self._roster.shared([self._members[spec] for spec in self._models])
+            members = [member for member, _ in open_models([self._members[spec] for spec in self._models])]
         else:
             members = [self._open(_main(run), run.api_key, "api_key")]
         if run.use_baseline:
