@@ -10,7 +10,7 @@ from folkmoot.experiments.experiment import Entry, Experiment
 from folkmoot.experiments.gridfile import read_grid
 from folkmoot.experiments.product import MethodLike, cross, expand_methods
 from folkmoot.methods import find_method
-from folkmoot.metrics import find_metrics
+from folkmoot.metrics import Rubric, find_metrics
 from folkmoot.panel import Data, JobOptions, LayoutOptions, Panel, default_panel
 from folkmoot.runs import MemberLike, Runtime, as_members
 
@@ -49,7 +49,7 @@ class Grid(Experiment):
         repeats: int = 1,
         metrics: Sequence[str | Callable[..., object]] = (),
         judge: Panel | MemberLike | Sequence[MemberLike] | None = None,
-        rubrics: Mapping[str, object] | None = None,
+        rubrics: Mapping[str, str | Rubric | Mapping[str, object]] | None = None,
         same_spend: bool | Sequence[str] = False,
         title: str | None = None,
         **options: Unpack[GridOptions],

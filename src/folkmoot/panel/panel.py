@@ -147,7 +147,7 @@ class Panel:
         **options: Unpack[PanelOptions],
     ) -> "Panel":
         """Return a saved panel, by name or path. What is given here wins over the file."""
-        kept = saved.read_panel(name) | options
+        kept: dict[str, Any] = {**saved.read_panel(name), **options}
         kept |= {"members": members or kept["members"], "method": method or kept["method"]}
         return cls(**kept)
 

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from folkmoot.core import Completion, InputError, Question
 from folkmoot.datasets import make_form
-from folkmoot.engine import Job, Method, Seat
+from folkmoot.engine import Method, Seat
 from folkmoot.engine.caller import Call
+from folkmoot.engine.job import Job
 from folkmoot.models.local import DEFAULT_MODEL
 from folkmoot.server.page.questions import MOST_FILES, OfferedType, with_form
 from folkmoot.server.service import DEFAULT_PANEL, MOST_MEMBERS, Service
