@@ -50,7 +50,7 @@ class Matcher:
         self._right: defaultdict[tuple[object, ...], Scoreboard] = defaultdict(Scoreboard)
 
     def note(self, result: Result) -> None:
-        if not self.matched or not is_finished(result.verdict):
+        if not self.matched or result.arm >= len(self._seated) or not is_finished(result.verdict):
             return
         seated = self._seated[result.arm]
         self._spends[seated.index].add(result.verdict)
