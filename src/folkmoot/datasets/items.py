@@ -95,21 +95,17 @@ class ItemMaker:
         """Take note of each row, and yield the references of those without choices."""
         for row in rows:
             try:
-                choices = self._text_and_choices(row)[1] if self._own_choices else ()
-                reference = self._raw_reference(row)
+                cells = self._reference_cells(row)[0]
+                choices = self._text_and_choices(row, cells)[1] if self._own_choices else ()
             except InputError:
                 continue  # reported with its place when the row is read
             self._rows_with_choices += bool(choices)
             for field in self._fields.values():
                 field.note(row.get(field.column))
             if self._answer:
-                self._answer.note(reference, choices or self.form.choices)
+                self._answer.note(reference := cells[0] if cells else None, choices or self.form.choices)
                 if not choices and not self._declared:
                     yield self._answer.evidence(reference)
-
-    def _raw_reference(self, row: Row) -> Any:
-        cells = self._reference_cells(row)[0]
-        return cells[0] if cells else None
 
     def _reference_cells(self, row: Row) -> tuple[list[Any], bool]:
         """Return the row's accepted answers as they stand, and whether it lists them."""
@@ -141,12 +137,13 @@ class ItemMaker:
         is_labels = len(listed) > 1 and name_key(self._roles.answer).startswith("label")
         return listed if not is_labels and any(isinstance(each, str) for each in listed) else None
 
-    def _references(self, row: Row, choices: tuple[str, ...]) -> tuple[Answer | None, Gold | None]:
+    def _references(
+        self, row: Row, cells: list[Any], listed: bool, choices: tuple[str, ...]
+    ) -> tuple[Answer | None, Gold | None]:
         rules = rules_in(row)
         gold = Gold(rules=rules) if rules else None
         if not self._answer:
             return self._field_references(row), gold
-        cells, listed = self._reference_cells(row)
         form = Form(**self._choice_form(choices)) if choices else self.form
         if not listed:
             if not type_of(form).numeric or not (numbers := amounts(cells[0])):
@@ -162,7 +159,7 @@ class ItemMaker:
                 return ""
             return question.fill(row)
         value = row.get(question or "")
-        if isinstance(value, dict | list):
+        if type(value) is not str and isinstance(value, dict | list):
             inner = [name for name in inner_names(str(question), value) if not name[-1].isdigit()]
             cure = (
                 f"Name a part, such as --column question={brief(inner[0])}." if inner else "Give each question a row."
@@ -170,7 +167,7 @@ class ItemMaker:
             raise InputError(f"The column {question!r} holds {brief(value)}, not a text. {cure}")
         return question_text(value)
 
-    def _text_and_choices(self, row: Row) -> tuple[str, tuple[str, ...]]:
+    def _text_and_choices(self, row: Row, references: list[Any]) -> tuple[str, tuple[str, ...]]:
         text, columns = self._text(row), self._roles.choices
         if len(columns) > 1:
             return text, options.from_columns([row.get(column) for column in columns])
@@ -178,7 +175,7 @@ class ItemMaker:
             return text, options.from_cell(row.get(columns[0]))
         if not self._own_choices or "choices" in self._roles.named:
             return text, ()
-        return options.from_text(text, self._declared or bool(letter_in(self._raw_reference(row))))
+        return options.from_text(text, self._declared or any(map(letter_in, references[:1])))
 
     def read(self, number: int, given: Row | Item) -> tuple[str, object, Reading]:
         """Check a row. Return its id, what tells its question from the others, and what `item` needs beside the row."""
@@ -193,13 +190,14 @@ class ItemMaker:
         row_id, context = self._id_and_context(number, row)
         if not row_id:
             raise InputError(f"The id in column {roles.id!r} is empty. Fill it in, or give --column id=none.")
-        text, choices = self._text_and_choices(row)
+        cells, listed = self._reference_cells(row)
+        text, choices = self._text_and_choices(row, cells)
         if not text and not self._layout.ids_only:
             raise InputError("The question is empty. Fill it in, or remove the row.")
         choices = choices or self._unseen_choices
         if not choices and self._own_choices and type_of(self.form).takes_choices:
             raise InputError("It has no choices. Give --choice TEXT for each, --choices FILE or --column choices=NAME.")
-        reference, gold = self._references(row, choices)
+        reference, gold = self._references(row, cells, listed, choices)
         return row_id, (row_id, text, context, choices), (reference, gold, text if choices else "", choices)
 
     def _id_and_context(self, number: int, row: Row) -> tuple[str, str]:

@@ -130,8 +130,8 @@ class Workbook:
             saved = cell.findtext(value_tag)
             if saved and len(cell) == 1 and column == len(cells) and cell.get("s", "0") not in formats:
                 kind = cell.get("t", "n")  # most cells are a plain text or number, next to the one before
-                if kind == "n" or (kind == "s" and strings[int(saved)]):
-                    cells.append(strings[int(saved)] if kind == "s" else self._number(saved, None))
+                if plain := strings[int(saved)] if kind == "s" else kind == "n" and self._number(saved, None):
+                    cells.append(plain)
                     continue
             value = self._value(cell, saved) if len(cell) else None  # empty cells are saved for their style
             if (formula := cell.findtext(formula_tag)) is not None:
