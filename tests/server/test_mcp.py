@@ -182,3 +182,21 @@ def test_a_failed_download_is_tried_again(standin, tmp_path, monkeypatch):
 
     with model_hub(monkeypatch, "some/tiny-GGUF", ["tiny-Q4_K_M.gguf"], weights):
         asyncio.run(use())
+
+
+def test_the_operators_own_answer_type_is_offered(standin, tmp_path):
+    (own := tmp_path / "mine.py").write_text(
+        "import folkmoot as fm\n"
+        "class Shout(fm.AnswerType):\n"
+        "    description, examples = 'one word', ('HEY', 'HO')\n"
+        "    def parse(self, form, text): return text.upper()\n"
+    )
+    standin.reply = lambda *_: "Final answer: hello"
+
+    async def use():
+        async with connect(standin, "--answer-type", f"{own}:Shout") as client:
+            assert "'shout'" in str((await client.list_tools()).tools[0].input_schema)
+            assert (await client.call_tool("ask", {"question": "Hi?", "answer_type": f"{own}:Shout"})).is_error
+            return await client.call_tool("ask", {"question": "Hi?", "answer_type": "shout"})
+
+    assert asyncio.run(use()).structured_content["answer"] == "HELLO"

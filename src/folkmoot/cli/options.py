@@ -62,7 +62,7 @@ class PanelOptions:
 @dataclass
 class QuestionOptions:
     answer_type: Annotated[
-        str | None, option(metavar="TYPE", help="choice, number, math, boolean, text or labels.")
+        str | None, option(metavar="TYPE", help="choice, number, math, boolean, text, labels, or ./file.py:Class.")
     ] = None
     choice: Annotated[Many, option(metavar="TEXT", help="One of the choices. Repeat it.")] = None
     choices: Annotated[Path | None, option(metavar="FILE", help="Named choices, with optional descriptions.")] = None

@@ -23,6 +23,7 @@ class ServiceOptions:
     deadline: Annotated[
         float | None, option(metavar="SECONDS", min=0.001, help="Give the best verdict so far after this long.")
     ] = None
+    answer_type: Annotated[Many, option(metavar="FILE.py:CLASS", help="Also offer this answer type. Repeat it.")] = None
     no_wait: NoWait = False
 
 
@@ -56,10 +57,13 @@ def serve(
 def make_service(members: PanelOptions, allowed: ServiceOptions, **settings: Any) -> "Service":
     from folkmoot.cli.arguments import make_panel
     from folkmoot.core import InputError
+    from folkmoot.datasets import find_type
     from folkmoot.panel import Panel
     from folkmoot.server import Service
     from folkmoot.server.service import DEFAULT_PANEL
 
+    for spec in allowed.answer_type or ():
+        find_type(spec, trusted=True)
     default = make_panel(members).replace(wait_for_all=not allowed.no_wait)
     others = {_name(members.panel): default} if members.panel else {}
     for given in allowed.offer or ():

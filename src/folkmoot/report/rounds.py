@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from folkmoot.answers import choice_text, same_answer
+from folkmoot.answers import choice_text, same_answer, type_of
 from folkmoot.core import Answer, Change, Form, Reply
 from folkmoot.core.account import SWAPPED, count, is_member, shown, step_title
 from folkmoot.engine.verdicts import find_changes
@@ -79,7 +79,7 @@ class Camps:
             return {"text": "no readable answer"}
         if (key := repr(answer)) not in self._chips:
             text = shown(answer, choice_text(self.form, answer))[:_CHIP_LETTERS]
-            self._chips[key] = {"text": text, "camp": self.number(answer), "math": self.form.answer_type == "math"}
+            self._chips[key] = {"text": text, "camp": self.number(answer), "math": type_of(self.form).latex}
         return self._chips[key]
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
+from folkmoot.answers import type_of
 from folkmoot.core import Event, Question, Reply, Verdict
 from folkmoot.core.account import (
     SWAPPED,
@@ -176,7 +177,7 @@ def _outcome(verdict: Verdict, account: Account, camps: Camps) -> View:
         "reply": verdict.reply,
         "reply_title": account.reasoning
         and ("What a member said instead" if verdict.answer is None else "The reply that gives it"),
-        "reply_open": form.answer_type == "text",  # there the reply is what was asked for
+        "reply_open": type_of(form).free_text,  # there the reply is what was asked for
         "fields": account.fields,
         "dissent": [
             {"chip": camps.chip(dissent.answer), "members": who, "reply": dissent.reply}

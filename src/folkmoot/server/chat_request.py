@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict
 
+from folkmoot.answers import type_of
 from folkmoot.answers.structured import check_references, check_schema, schema_of
 from folkmoot.core import Chat, InputError, Question
 from folkmoot.datasets import make_form
@@ -130,7 +131,7 @@ def question_of(request: ChatRequest, chat: Chat, usual_answer_type: str) -> Que
     extras, is_structured = request.folkmoot, chat.response_format or chat.tools
     usual = None if extras.choices or is_structured else usual_answer_type
     form = make_form(answer_type=extras.answer_type or usual, choices=extras.choices, fields=())
-    if form.answer_type != "text" and is_structured:
+    if not type_of(form).free_text and is_structured:
         raise Refusal(400, "An answer type cannot go with tools or a response_format.", param="folkmoot.answer_type")
     return Question(**split_conversation(request.messages), chat=chat, **asdict(form))
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -16,7 +16,8 @@ from msgspec import to_builtins
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from folkmoot.core import Chat, Event, FolkmootError, InputError, Question, Verdict
+from folkmoot.answers import type_names, type_of
+from folkmoot.core import Chat, Event, FolkmootError, Form, InputError, Question, Verdict
 from folkmoot.core.account import step_title
 from folkmoot.core.errors import DownloadError
 from folkmoot.datasets import make_form
@@ -32,7 +33,11 @@ _OPENING_SECONDS = 2.0
 _STILL_FETCHING = "The panel's local models are still being fetched. Try again in a few minutes."
 
 Files = Annotated[tuple[str, ...], Field(description="Paths of text files for the members to read.")]
-AnswerKind = Literal["text", "number", "math", "boolean", "choice", "labels"]
+
+
+def _name_answer_types(schema: dict[str, Any]) -> None:
+    """Run as the tool is made, by when the operator's own types are loaded."""
+    schema["enum"] = [name for name in type_names() if type_of(Form(answer_type=name)).shape is not dict]
 
 
 class Outcome(BaseModel):
@@ -157,7 +162,7 @@ class Tools:
         context: Annotated[str, Field(description="Code or text that the question is about.")] = "",
         files: Files = (),
         choices: Annotated[tuple[str, ...], Field(description="Options to choose among.")] = (),
-        answer_type: AnswerKind | None = None,
+        answer_type: Annotated[str, Field(json_schema_extra=_name_answer_types)] | None = None,
         panel: Annotated[str, Field(description="Another of the operator's panels, by name.")] = DEFAULT_PANEL,
     ) -> Opinion:
         """Get a second opinion from a panel of language models, who answer alone and then discuss.

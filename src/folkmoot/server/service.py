@@ -7,7 +7,8 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
-from folkmoot.core import Event, FolkmootError, InputError, Question, Verdict, unknown
+from folkmoot.answers import type_of
+from folkmoot.core import Event, FolkmootError, Form, InputError, Question, Verdict, unknown
 from folkmoot.engine import Method, Seat, take_seats
 from folkmoot.engine.budget import UNASKED, Budget
 from folkmoot.fitting.fitted import policy_of
@@ -126,7 +127,8 @@ class Service:
     def usual_answer_type(self, panel: str, method: str | None = None) -> str:
         """Return what to ask for unless a request says. A fitted panel's confidence holds only for its own type."""
         policy = policy_of(self._method(self.panel(panel).method, method, None))
-        return policy.answer_type if policy and policy.answer_type in ("number", "math", "boolean") else "text"
+        kind = type_of(Form(answer_type=(name := policy.answer_type if policy else "text")))
+        return name if kind.name == name and kind.shape is str and not kind.takes_choices else "text"
 
     def budget_of(self, panel: str, seats: Sequence[Seat] = ()) -> float | None:
         """Return the most that one request to this panel may spend."""

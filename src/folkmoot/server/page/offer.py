@@ -2,17 +2,18 @@
 
 import inspect
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any
 
 from msgspec import Struct
 
-from folkmoot.core import Completion, InputError, Question
+from folkmoot.answers import AnswerType, type_names, type_of
+from folkmoot.core import Completion, Form, InputError, Question
 from folkmoot.datasets import make_form
 from folkmoot.engine import Method, Seat
 from folkmoot.engine.caller import Call
 from folkmoot.engine.job import Job
 from folkmoot.models.local import DEFAULT_MODEL
-from folkmoot.server.page.questions import MOST_FILES, OfferedType, with_form
+from folkmoot.server.page.questions import MOST_FILES, with_form
 from folkmoot.server.service import DEFAULT_PANEL, MOST_MEMBERS, Service
 
 
@@ -37,7 +38,9 @@ def offer(service: Service) -> dict[str, Any]:
         {"name": name, "paid": seat.model.paid, "small": seat.model.name == DEFAULT_MODEL}
         for name, seat in service.members.items()
     ]
-    return {"panels": panels, "members": members, "most": {"members": MOST_MEMBERS, "files": MOST_FILES}}
+    kinds = {kind.name: {"takes_choices": kind.takes_choices} for kind in _answer_types()}
+    most = {"members": MOST_MEMBERS, "files": MOST_FILES}
+    return {"panels": panels, "members": members, "answer_types": kinds, "most": most}
 
 
 async def methods_for(service: Service, seating: Seating) -> list[dict[str, Any]]:
@@ -47,10 +50,15 @@ async def methods_for(service: Service, seating: Seating) -> list[dict[str, Any]
         {
             "name": method.name,
             "about": (inspect.getdoc(method) or "").partition("\n")[0],
-            "answer_types": [kind for kind in get_args(OfferedType) if await _can_run(method, seats, kind)],
+            "answer_types": [kind.name for kind in _answer_types() if await _can_run(method, seats, kind)],
         }
         for method in (usual, *(method for name, method in service.methods.items() if name != usual.name))
     ]
+
+
+def _answer_types() -> list[AnswerType]:
+    kinds = (type_of(Form(answer_type=name)) for name in type_names())
+    return sorted((kind for kind in kinds if kind.shape is str), key=lambda kind: not kind.takes_choices)
 
 
 class _FirstCallError(Exception):
@@ -65,9 +73,9 @@ class _ClosedDoor:
         raise _FirstCallError
 
 
-async def _can_run(method: Method, seats: Sequence[Seat], answer_type: str) -> bool:
+async def _can_run(method: Method, seats: Sequence[Seat], kind: AnswerType) -> bool:
     """A method refuses members or a kind of answer before its first call, so it is run only as far as that."""
-    form = make_form(answer_type=answer_type, choices=("one", "two") if answer_type == "choice" else ())
+    form = make_form(answer_type=kind.name, choices=("one", "two") if kind.takes_choices else ())
     try:
         await Job(_ClosedDoor()).discuss(seats, method, with_form(Question("Which?"), form))
     except Exception as error:  # a fault in a user's method is reported when it is really asked

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 from html import escape, unescape
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from folkmoot.answers import list_choices
+from folkmoot.answers import list_choices, type_of
 from folkmoot.core import Chat, Form, InputError, Message, Question
 from folkmoot.datasets import make_form
 from folkmoot.engine import digest
@@ -24,7 +24,6 @@ _FILE = re.compile(r'<(file(?:-\d+)?) name="([^"\n]*)">\n.*?\n</\1>\n*', re.DOTA
 _CONTEXT = re.compile(r"^<(context(?:-\d+)?)>$", re.MULTILINE)
 _SPEAKERS = {"user": "Question", "assistant": "The panel", "tool": "A tool"}
 
-OfferedType = Literal["text", "choice", "boolean", "number", "math"]
 Id = Annotated[str, Meta(min_length=1)]
 
 
@@ -41,7 +40,9 @@ class Written(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
     text: str = ""
     files: Annotated[list[File], Meta(max_length=MOST_FILES)] = []
-    answer_type: OfferedType | None = None  # by default free text, or that of the question asked again
+    answer_type: Annotated[str, Meta(max_length=100)] | None = (
+        None  # by default text, or as first asked
+    )
     choices: list[str] = []
     again: Id | None = None  # a question of the thread to ask anew, in place of text and files
 
@@ -57,7 +58,7 @@ class Written(Struct, forbid_unknown_fields=True, omit_defaults=True):
         return checked(replace(with_form(question, self._form()), turns=carried(thread.values())))
 
     def _form(self) -> Form:
-        if self.answer_type == "choice" and len(self.choices) < 2:
+        if type_of(Form(answer_type=self.answer_type or "text")).takes_choices and len(self.choices) < 2:
             raise InputError("Give two or more choices, one on each line, or pick another kind of answer.")
         return make_form(answer_type=self.answer_type, choices=self.choices)
 
@@ -101,7 +102,7 @@ def with_form(question: Question, form: Form) -> Question:
     # The text may speak of choices that are no longer the answers.
     choices = list_choices(question) if question.choices and not form.choices else ""
     # Free text is a chat, in which a refusal is a reply, and nothing to repair and debate.
-    chat = (question.chat or Chat()) if form.answer_type == "text" else None
+    chat = (question.chat or Chat()) if type_of(form).free_text else None
     return replace(question, text="\n\n".join(filter(None, [question.text, choices])), chat=chat, **asdict(form))
 
 

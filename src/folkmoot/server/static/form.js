@@ -4,7 +4,9 @@ import { byId } from "./dom.js";
 import { keepDraft, recallDraft } from "./draft.js";
 
 const [menu, choices] = ["answer-type", "choices"].map(byId);
-let usual;
+const NAMES = { text: "Free text", choice: "A choice", boolean: "Yes or no", number: "A number", math: "A formula" };
+const takesChoices = () => kinds[menu.value]?.takes_choices;
+let kinds, usual;
 let isPicked = false;
 
 /** Fires "change" whenever the kind of answer or the choices do. */
@@ -23,15 +25,17 @@ export function setForm(answerType, lines = "") {
   update(Boolean(answerType));
 }
 
-export function setUsualForm(answerType) {
-  usual = answerType;
-  if (!isPicked) menu.value = usual;
+export function setUsualForm(answerType, offered) {
+  const picked = isPicked && menu.value in offered && menu.value;
+  [usual, kinds] = [answerType, offered];
+  menu.replaceChildren(...Object.keys({ ...NAMES, ...kinds }).map((name) => new Option(NAMES[name] ?? name, name)));
+  menu.value = picked || usual;
   form.dispatchEvent(new Event("change"));
 }
 
 export function chosenForm() {
   const lines = choices.value.split("\n").map((line) => line.trim());
-  return { answer_type: menu.value, choices: menu.value === "choice" ? lines.filter(Boolean) : [] };
+  return { answer_type: menu.value, choices: takesChoices() ? lines.filter(Boolean) : [] };
 }
 
 export function nameOfKind(answerType) {
@@ -58,7 +62,7 @@ export function waysToAskAgain(asked) {
 
 function update(picked) {
   isPicked = picked;
-  byId("choices-field").hidden = menu.value !== "choice";
+  byId("choices-field").hidden = !takesChoices();
   keepDraft("form", isPicked ? { answerType: menu.value, choices: choices.value } : null);
   form.dispatchEvent(new Event("change"));
 }

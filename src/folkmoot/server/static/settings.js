@@ -72,7 +72,7 @@ function fill({ method = panel().method, members: seated = panel().members }) {
   methodMenu.replaceChildren(new Option(method, method));
   rows = offer.members.map((member) => memberRow(member, seated.filter((name) => name === member.name).length));
   byId("members").replaceChildren(...rows.map((row) => row.element));
-  setUsualForm(panel().answer_type);
+  setUsualForm(panel().answer_type, offer.answer_types);
   return findMethods();
 }
 
