@@ -186,8 +186,8 @@ def test_a_failed_download_is_tried_again(standin, tmp_path, monkeypatch):
 
 def test_the_operators_own_answer_type_is_offered(standin, tmp_path):
     (own := tmp_path / "mine.py").write_text(
-        "import folkmoot as fm\n"
-        "class Shout(fm.AnswerType):\n"
+        "from folkmoot.answers import AnswerType\n"
+        "class Shout(AnswerType):\n"
         "    description, examples = 'one word', ('HEY', 'HO')\n"
         "    def parse(self, form, text): return text.upper()\n"
     )
