@@ -5,7 +5,7 @@ import re
 import pytest
 
 import folkmoot as fm
-from folkmoot.core.verdict import dollars
+from folkmoot.core import dollars
 from folkmoot.engine import stragglers
 from folkmoot.server import Service
 from folkmoot.testing import Scripted, StandIn

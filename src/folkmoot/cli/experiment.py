@@ -84,7 +84,7 @@ def run_experiment(experiment: "Experiment", out: str | None) -> "Summary":
 def print_plan(experiment: "Experiment") -> None:
     from folkmoot.cli.terminal import columns, count, say
     from folkmoot.cli.verdicts import print_forecast
-    from folkmoot.core.verdict import dollars
+    from folkmoot.core import dollars
 
     arms, forecast, same_spend = experiment.plan()
     say(f"{count(len(arms), 'arm')}, {count(experiment.repeats, 'repeat')}:")
@@ -142,8 +142,8 @@ def _batch(
 
 def _facts(totals: "Summary", outputs: list[Path]) -> list[tuple[str, str]]:
     from folkmoot.cli.terminal import count
+    from folkmoot.core import dollars, short_name
     from folkmoot.core.account import describe_usage
-    from folkmoot.core.verdict import dollars, short_name
 
     alone = f"{dollars(totals.usage.cost_usd)}; {count(totals.usage.calls, 'call')}"
     facts = [

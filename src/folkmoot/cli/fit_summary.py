@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from folkmoot.cli.terminal import columns, count, one_line, percent
-from folkmoot.core import InputError
-from folkmoot.core.verdict import dollars, short_name
+from folkmoot.core import InputError, dollars, short_name
 from folkmoot.fitting.conditions import remarks
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Outlook, Point, Policy

@@ -10,8 +10,7 @@ from typing import Any
 from folkmoot.cli.keyboard import enter_was_pressed
 from folkmoot.cli.terminal import console, one_line, say
 from folkmoot.cli.verdicts import gist
-from folkmoot.core import Event
-from folkmoot.core.verdict import dollars, short_name
+from folkmoot.core import Event, dollars, short_name
 from folkmoot.engine.watch import Silence, on_silences
 from folkmoot.panel import Summary
 

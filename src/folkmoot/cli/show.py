@@ -46,7 +46,7 @@ def _members(run: "Run") -> list[str]:
 
 def _run_row(history: "History", run: "Run") -> dict[str, object]:
     from folkmoot.cli.terminal import one_line, percent
-    from folkmoot.core.verdict import dollars
+    from folkmoot.core import dollars
 
     progress = history.progress(run.id)
     is_scored = progress.scored and run.kind == "run"  # an experiment's arms have no one accuracy

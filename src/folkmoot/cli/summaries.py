@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from folkmoot.cli.terminal import columns, count, one_line, percent
+from folkmoot.core import dollars
 from folkmoot.core.account import describe_usage, short_names
-from folkmoot.core.verdict import dollars
 from folkmoot.panel import Summary
 from folkmoot.stats.confusion import Confusion, LabelScore
 

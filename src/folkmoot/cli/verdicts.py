@@ -6,9 +6,8 @@ from textwrap import indent
 import msgspec
 
 from folkmoot.cli.terminal import columns, count, one_line, say, say_json
-from folkmoot.core import Reply, Verdict
+from folkmoot.core import Reply, Verdict, dollars
 from folkmoot.core.account import Account, account_of, ballot_keys, shown, step_title
-from folkmoot.core.verdict import dollars
 from folkmoot.engine import Estimate, Forecast
 
 

@@ -1,13 +1,14 @@
 """The plain types that every other package shares."""
 
-from folkmoot.core.account import count
+from folkmoot.core.account import count, dollars, short_name
 from folkmoot.core.errors import Fault, FolkmootError, InputError, ModelError, StorageError, unknown
 from folkmoot.core.events import Event
 from folkmoot.core.messages import Document, Image, Message, ToolCall, ToolResult, assistant, prompt_text, system, user
 from folkmoot.core.model import DEFAULT_MAX_TOKENS, Completion, Ending, Member, Model, Price, Request, Token
 from folkmoot.core.question import Answer, Chat, Field, Form, Gold, Item, Question
 from folkmoot.core.registry import Catalog
-from folkmoot.core.verdict import Change, Dissent, FieldVerdict, Reply, Status, Usage, Verdict, dollars, short_name
+from folkmoot.core.verdict import Verdict
+from folkmoot.core.verdict_data import Change, Dissent, FieldVerdict, Reply, Status, Usage
 
 __all__ = [
     "DEFAULT_MAX_TOKENS",

@@ -5,14 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from html import escape
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from folkmoot.core.question import Answer
 from folkmoot.core.text import one_line
-from folkmoot.core.verdict import Reply, Usage, Verdict, dollars, short_name
+from folkmoot.core.verdict_data import Reply, Usage, VerdictData
 
 SHORT_ANSWER = 100  # characters
 SWAPPED = "swapped/"  # starts the steps that saw a pair in the other order
@@ -111,7 +110,7 @@ class Account(Struct, frozen=True, kw_only=True):
         return [fact for fact in facts if fact.text]
 
 
-def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bool = False) -> Account:
+def account_of(verdict: VerdictData, members: Sequence[str] = (), *, interrupted: bool = False) -> Account:
     """`members` names the panel's seats. `interrupted` is for a stand-in whose `stop` says who or what stopped it."""
     asked = who_was_asked(verdict.transcript)
     cause = "it was stopped" if interrupted else _BROKEN_OFF.get(verdict.stop, "")
@@ -155,7 +154,7 @@ def account_of(verdict: Verdict, members: Sequence[str] = (), *, interrupted: bo
     )
 
 
-def confidence_of(verdict: Verdict) -> float | None:
+def confidence_of(verdict: VerdictData) -> float | None:
     """Return the confidence, unless it only says that a lone member agrees with itself."""
     says_nothing = verdict.confidence == 1 and verdict.confidence_kind in _SHARES_OF_MEMBERS and _is_lone(verdict)
     return None if says_nothing else verdict.confidence
@@ -181,7 +180,7 @@ def turnout(asked: Sequence[str], seated: int, is_sampled: bool = False) -> str:
     return count(len(asked), "member")
 
 
-def gist(verdict: Verdict, width: int = 160) -> str:
+def gist(verdict: VerdictData, width: int = 160) -> str:
     """Return one line for a list. It needs only the status, the answer, the choice and the stop."""
     cause = _BROKEN_OFF.get("budget" if verdict.status == "over_budget" else verdict.stop)
     if verdict.answer is None:
@@ -221,7 +220,7 @@ def _title(step: str, round: int, states_answer: bool) -> str:
     return f"{title}, order swapped" if step.startswith(SWAPPED) else title
 
 
-def ballot_keys(verdict: Verdict) -> dict[int, str]:
+def ballot_keys(verdict: VerdictData) -> dict[int, str]:
     """Say what the numbers in each vote stand for, by the reply's identity. Every voter has an order of its own."""
     cast = {r.seat: r for r in verdict.transcript if r.step.endswith("ballot/vote") and not r.step.startswith(SWAPPED)}
     ballot = verdict.details.get("ballot", {}) if cast else {}
@@ -255,22 +254,20 @@ def percent(share: float) -> str:
     return "99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def as_html(verdict: Verdict) -> str:
-    """Show a verdict in a notebook."""
-    account = account_of(verdict)
-    facts = [fact for fact in (("Status", account.status), ("Answer", account.answer)) if fact[1]] + account.facts()
-    cell = 'dir="auto" style="text-align:start;white-space:pre-wrap"'
-    rows = "".join(f"<tr><th {cell}>{escape(k)}</th><td {cell}>{escape(str(v))}</td></tr>" for k, v in facts)
-    talk = "".join(
-        f"<p><b>{escape(r.member)}</b>, {escape(step_title(r))}</p><div {cell}>{escape(r.error or r.text)}</div>"
-        for r in verdict.transcript
-    )
-    # Notebooks typeset whatever stands between dollar signs, unless these classes tell them not to.
-    whole = f"<table>{rows}</table><details><summary>Transcript</summary>{talk}</details>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{whole}</div>'
+def dollars(amount: float | None) -> str:
+    """Write a cost so that a small one never looks like nothing."""
+    if amount is None:
+        return "unknown cost"
+    if amount == 0 or amount >= 0.1:
+        return f"${amount:,.2f}"
+    return f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"
 
 
-def _how_few_spoke(verdict: Verdict, asked: Sequence[str], silent: Sequence[str]) -> str:
+def short_name(member: str) -> str:
+    return member.rpartition("/")[2] if member.startswith(("local/", "replay/")) else member
+
+
+def _how_few_spoke(verdict: VerdictData, asked: Sequence[str], silent: Sequence[str]) -> str:
     spoke = len(who_was_asked(reply for reply in verdict.transcript if not reply.error))
     expected = len(asked) + len(silent)
     if not 0 < spoke < expected:
@@ -279,7 +276,7 @@ def _how_few_spoke(verdict: Verdict, asked: Sequence[str], silent: Sequence[str]
     return f", and only {spoke} of {count(expected, noun)} {verb}"
 
 
-def _status(verdict: Verdict, partial: str) -> str:
+def _status(verdict: VerdictData, partial: str) -> str:
     if not partial and verdict.status == "no_answer" and verdict.tie:
         return "No answer: the members are evenly split."
     if not partial:
@@ -287,7 +284,7 @@ def _status(verdict: Verdict, partial: str) -> str:
     return f"{'No answer' if verdict.answer is None else 'Partial verdict'}: {partial}."
 
 
-def _reasoning(verdict: Verdict) -> str:
+def _reasoning(verdict: VerdictData) -> str:
     reply = verdict.reply.strip()
     if verdict.answer is None:
         return reply
@@ -297,7 +294,7 @@ def _reasoning(verdict: Verdict) -> str:
     return reply[:start].rstrip() if only_repeats else reply
 
 
-def _last_answers(verdict: Verdict) -> dict[str, Answer | None]:
+def _last_answers(verdict: VerdictData) -> dict[str, Answer | None]:
     return {member: answer for answers in verdict.answers for member, answer in answers.items() if is_member(member)}
 
 
@@ -305,15 +302,15 @@ def _had_answered(answer: Answer | None) -> str:
     return "" if answer is None else f" (it had answered {one_line(shown(answer), SHORT_ANSWER)})"
 
 
-def _is_lone(verdict: Verdict) -> bool:
+def _is_lone(verdict: VerdictData) -> bool:
     return len({reply.member for reply in verdict.transcript}) == 1
 
 
-def _is_sampled(verdict: Verdict) -> bool:
+def _is_sampled(verdict: VerdictData) -> bool:
     return verdict.confidence_kind == "samples" or verdict.stop in _SAMPLING_STOPS
 
 
-def _confidence_means(verdict: Verdict, confidence: float | None, last: dict[str, Answer | None]) -> str:
+def _confidence_means(verdict: VerdictData, confidence: float | None, last: dict[str, Answer | None]) -> str:
     if verdict.answer is None and confidence is None:
         return ""
     if confidence is None:
@@ -328,14 +325,14 @@ def _confidence_means(verdict: Verdict, confidence: float | None, last: dict[str
     return f"{words}; a tie was broken" if verdict.tie else words
 
 
-def _why_unknown(verdict: Verdict) -> str:
+def _why_unknown(verdict: VerdictData) -> str:
     if not _is_lone(verdict):
         return "no share of members measures it"
     is_blend = _BLENDED in verdict.transcript[0].member
     return "the members wrote one reply together" if is_blend else "only one member was asked"
 
 
-def _leaves_out_failures(verdict: Verdict, confidence: float, last: dict[str, Answer | None]) -> bool:
+def _leaves_out_failures(verdict: VerdictData, confidence: float, last: dict[str, Answer | None]) -> bool:
     """Older verdicts give a share of the members who were left at the end."""
     left = [member for member in last if member not in verdict.failures]
     against = {member for dissent in verdict.dissent for member in dissent.members}
@@ -344,7 +341,7 @@ def _leaves_out_failures(verdict: Verdict, confidence: float, last: dict[str, An
     return bool(verdict.failures) and is_share_of_those_left
 
 
-def _stopped(verdict: Verdict) -> str:
+def _stopped(verdict: VerdictData) -> str:
     why = _BROKEN_OFF.get(verdict.stop, verdict.stop.replace("_", " "))
     if why == "unanimous" and verdict.failures:
         why = "those left agree"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from folkmoot.core.verdict import Reply
+from folkmoot.core.verdict_data import Reply
 
 
 class Event(Struct, frozen=True):

@@ -1,135 +1,28 @@
-"""What was said in a discussion, and what came of it."""
+"""What a panel returns."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from html import escape
 
-from msgspec import Struct
+from folkmoot.core.account import account_of, step_title
+from folkmoot.core.verdict_data import VerdictData
 
-from folkmoot.core.messages import ToolCall
-from folkmoot.core.model import Completion, Token
-from folkmoot.core.question import Answer
-
-Status = Literal["answered", "abstained", "no_answer", "over_budget", "failed"]
+_CELL = 'dir="auto" style="text-align:start;white-space:pre-wrap"'
 
 
-class Usage(Struct, kw_only=True):
-    """Calls, tokens and dollars. A total with an unknown part is None."""
-
-    calls: int = 0
-    input_tokens: int | None = 0
-    output_tokens: int | None = 0
-    cost_usd: float | None = 0.0
-
-    def add(self, other: "Usage") -> None:
-        self._add(other.calls, other)
-
-    def add_call(self, completion: Completion) -> None:
-        self._add(1, completion)
-
-    def add_all(self, others: Iterable["Usage"]) -> None:
-        for other in others:
-            self._add(other.calls, other)
-
-    def _add(self, calls: int, other: "Usage | Completion") -> None:
-        self.calls += calls
-        self.input_tokens = _plus(self.input_tokens, other.input_tokens)
-        self.output_tokens = _plus(self.output_tokens, other.output_tokens)
-        cost = _plus(self.cost_usd, other.cost_usd)
-        # Rounding keeps a total the same in whatever order its parts arrive.
-        self.cost_usd = cost and round(cost, 12)
-
-
-def _plus(a: Any, b: Any) -> Any:
-    return None if a is None or b is None else a + b
-
-
-class Reply(Usage, kw_only=True, omit_defaults=True):
-    """What one member said at one step, with its repair request if it needed one."""
-
-    seat: int
-    member: str
-    step: str
-    round: int
-    turn: int = 0  # its place in the round, where members speak one by one
-    text: str = ""
-    answer: Answer | None = None
-    states_answer: bool = True  # False for a ballot, a critique and the like
-    value: Any = None  # what was read from a reply that states no answer
-    heard: tuple[int, ...] = ()  # the seats that it was shown, in the order shown
-    error: str | None = None
-    cut_off: bool = False  # it ran into the output cap
-    tokens: tuple[Token, ...] = ()
-    tool_calls: tuple[ToolCall, ...] = ()
-    seconds: float | None = 0.0  # what its calls took when they were made, past any queue; None if not timed
-
-
-class Dissent(Struct, frozen=True):
-    """An answer that lost, and who held it at the end."""
-
-    answer: Answer
-    members: list[str]
-    reply: str
-    choice: str | None = None  # the option's text
-
-
-class Change(Struct, frozen=True):
-    """A member changed its answer."""
-
-    member: str
-    round: int
-    before: Answer | None
-    after: Answer | None
-    toward: list[str]  # who held the new answer already
-
-
-class FieldVerdict(Struct, frozen=True):
-    answer: Answer | None
-    confidence: float | None
-
-
-class Verdict(Usage, kw_only=True):
+class Verdict(VerdictData, kw_only=True):
     """A panel's answer, how far to trust it and what it cost."""
-
-    id: str = ""
-    question: str = ""
-    status: Status = "answered"
-    answer: Answer | None = None
-    choice: str | None = None  # the chosen option's text
-    reply: str = ""  # a full reply that gives the answer
-    confidence: float | None = None
-    confidence_kind: str = "agreement"  # what the share is a share of, or "calibrated"
-    tie: bool = False  # the tie rule decided
-    fields: dict[str, FieldVerdict] = {}
-    dissent: list[Dissent] = []
-    stop: str = ""  # why the talk ended
-    rounds: int = 0  # rounds of talk after round 0
-    answers: list[dict[str, Answer | None]] = []  # for each round from 0, each speaker's answer
-    changes: list[Change] = []
-    failures: dict[str, str] = {}  # members that were left out, with the reason
-    notes: list[str] = []
-    details: dict[str, Any] = {}  # whatever else the method found
-    transcript: list[Reply] = []
-    seconds: float = 0.0  # on the clock, queues included
-    model_seconds: float | None = None  # along the longest chain of calls, stored ones too, with no queue
 
     def __repr__(self) -> str:
         shown = ("answer", "status", "confidence", "calls", "cost_usd")
         return f"Verdict({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     def _repr_html_(self) -> str:
-        from folkmoot.core.account import as_html
-
-        return as_html(self)
-
-
-def dollars(amount: float | None) -> str:
-    """Write a cost so that a small one never looks like nothing."""
-    if amount is None:
-        return "unknown cost"
-    if amount == 0 or amount >= 0.1:
-        return f"${amount:,.2f}"
-    return f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"
-
-
-def short_name(member: str) -> str:
-    return member.rpartition("/")[2] if member.startswith(("local/", "replay/")) else member
+        account = account_of(self)
+        facts = [("Status", account.status), ("Answer", account.answer), *account.facts()]
+        rows = "".join(f"<tr><th {_CELL}>{escape(k)}</th><td {_CELL}>{escape(v)}</td></tr>" for k, v in facts if v)
+        talk = "".join(
+            f"<p><b>{escape(r.member)}</b>, {escape(step_title(r))}</p><div {_CELL}>{escape(r.error or r.text)}</div>"
+            for r in self.transcript
+        )
+        # Notebooks typeset whatever stands between dollar signs, unless these classes tell them not to.
+        whole = f"<table>{rows}</table><details><summary>Transcript</summary>{talk}</details>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{whole}</div>'

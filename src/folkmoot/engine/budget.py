@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from folkmoot.core.verdict import dollars
+from folkmoot.core import dollars
 from folkmoot.store import Disk, Entry
 
 # A crash loses what is in flight. Three of them, and a last call that does not fit, then leave half for answers.

@@ -10,10 +10,9 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from folkmoot.core import Completion, Model, ModelError, Price, Request, Usage
+from folkmoot.core import Completion, Model, ModelError, Price, Request, Usage, dollars
 from folkmoot.core.model import DEFAULT_MAX_TOKENS
 from folkmoot.core.text import well_formed
-from folkmoot.core.verdict import dollars
 from folkmoot.engine.budget import SHARE_IN_FLIGHT, Budget, Limit, OverBudgetError, reserve
 from folkmoot.engine.retries import Health, Outage
 from folkmoot.engine.seat import Seat

@@ -6,8 +6,7 @@ from itertools import groupby
 from folkmoot import voting
 from folkmoot.answers import choice_text, same_answer, show_answer
 from folkmoot.answers.parts import in_asked_form, parts_of
-from folkmoot.core import Answer, Change, Dissent, FieldVerdict, Form, Reply, Verdict
-from folkmoot.core.verdict import dollars
+from folkmoot.core import Answer, Change, Dissent, FieldVerdict, Form, Reply, Verdict, dollars
 from folkmoot.engine.state import State
 from folkmoot.engine.talk import Talk
 

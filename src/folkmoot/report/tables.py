@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from folkmoot.core import dollars
 from folkmoot.core.text import one_line
-from folkmoot.core.verdict import dollars
 from folkmoot.experiments.outcomes import ACCURACY
 from folkmoot.report.samples import Sample, Series
 from folkmoot.report.section import Section

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from folkmoot.core.account import count
+from folkmoot.core import count
 from folkmoot.core.text import one_line
 from folkmoot.experiments.outcomes import ACCURACY
 from folkmoot.report.samples import Sample

@@ -4,8 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 
-from folkmoot.core import InputError, Question, Request
-from folkmoot.core.verdict import dollars
+from folkmoot.core import InputError, Question, Request, dollars
 from folkmoot.engine import Forecast, Seat, size_in_tokens
 from folkmoot.engine.budget import UNASKED, Limit
 from folkmoot.store import History, Run

@@ -9,8 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from folkmoot.core import InputError
-from folkmoot.core.verdict import dollars
+from folkmoot.core import InputError, dollars
 from folkmoot.server import page
 from folkmoot.server.endpoint import VERDICT, Endpoint
 from folkmoot.server.guards import HEALTH_PATH, MOST_BODY_BYTES, SAFE_HEADERS, Guards, check_address, too_large

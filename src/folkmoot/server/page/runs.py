@@ -5,8 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
-from folkmoot.core import InputError
-from folkmoot.core.verdict import dollars
+from folkmoot.core import InputError, dollars
 from folkmoot.server.responses import Refusal, json_response
 from folkmoot.server.service import Service
 from folkmoot.store import History, Run
