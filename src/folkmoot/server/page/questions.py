@@ -40,9 +40,7 @@ class Written(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
     text: str = ""
     files: Annotated[list[File], Meta(max_length=MOST_FILES)] = []
-    answer_type: Annotated[str, Meta(max_length=100)] | None = (
-        None  # by default text, or as first asked
-    )
+    answer_type: Annotated[str, Meta(max_length=100)] | None = None  # by default text, or as first asked
     choices: list[str] = []
     again: Id | None = None  # a question of the thread to ask anew, in place of text and files
 
