@@ -13,9 +13,9 @@ import msgspec
 
 from folkmoot.core import InputError, Item, Usage
 from folkmoot.core.files import storing
-from folkmoot.datasets.jsonfiles import read_values
+from folkmoot.datasets import read_values
 from folkmoot.engine import Method
-from folkmoot.experiments.experiment import Entry, Experiment
+from folkmoot.experiments import Entry, Experiment, level, varied
 from folkmoot.experiments.mallm import files
 from folkmoot.experiments.mallm.configs import Configs, read_configs
 from folkmoot.experiments.mallm.endpoints import Adjust, Endpoints
@@ -25,7 +25,6 @@ from folkmoot.experiments.mallm.keys import SECRETS, Config
 from folkmoot.experiments.mallm.logs import Stamp
 from folkmoot.experiments.mallm.method import mallm
 from folkmoot.experiments.mallm.writeup import WriteUp
-from folkmoot.experiments.product import level, varied
 from folkmoot.metrics import find_metrics
 from folkmoot.panel import Panel, RunOptions
 from folkmoot.runs import Runtime, Table, check_outputs
@@ -96,9 +95,12 @@ class Batch(Experiment):
         """As for `Experiment`. The files appear when all is done, each whole; until then the store holds the work."""
         for path in self.outputs:
             files.check_writable(path)
+        on_result = options.get("on_result")
         with tempfile.TemporaryDirectory() as folder:
 
             def stage(item: Item, result: Result) -> None:
+                if on_result:
+                    on_result(item, result)
                 for part, record in enumerate(self._records(item, result)):
                     staged = Path(folder, f"{result.arm}-{result.repeat}-{part}")
                     with storing(staged), staged.open("a", encoding="utf-8") as file:

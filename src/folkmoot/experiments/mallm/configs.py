@@ -9,9 +9,8 @@ from urllib.parse import urlsplit
 import msgspec
 
 from folkmoot.core import InputError, unknown
-from folkmoot.experiments.gridfile import read_config
+from folkmoot.experiments import check_size, read_config
 from folkmoot.experiments.mallm.keys import KEYS, NO_KEY, Config
-from folkmoot.experiments.product import check_size
 
 log = logging.getLogger("folkmoot")
 

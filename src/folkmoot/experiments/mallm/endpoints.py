@@ -8,11 +8,10 @@ from msgspec.structs import replace
 
 from folkmoot.core import InputError, Member, Model
 from folkmoot.experiments.mallm.keys import NO_KEY, Config
-from folkmoot.models import open_models
+from folkmoot.models import PROVIDERS, OpenAIChatModel, open_models
 from folkmoot.models.keys import read_key
-from folkmoot.models.openai_chat.model import OpenAIChatModel
-from folkmoot.models.providers import ANY_SERVER, PROVIDERS
-from folkmoot.runs.members import MOST_MEMBERS
+from folkmoot.models.providers import ANY_SERVER
+from folkmoot.runs import MOST_MEMBERS
 
 Adjust = Callable[[list[Member]], list[Member]]
 

@@ -4,14 +4,14 @@ import json
 import logging
 import tempfile
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from folkmoot.core import InputError
 from folkmoot.core.files import check_replaceable, storing, written_whole
-from folkmoot.datasets.jsonfiles import read_values
+from folkmoot.datasets import read_values
 
 log = logging.getLogger("folkmoot")
 
@@ -32,8 +32,7 @@ def check_writable(path: Path) -> None:
 
 
 def first_value(path: Path) -> Any:
-    with closing(read_values(path)) as values:  # type: ignore[type-var]
-        return next(values, (0, None))[1]
+    return next(read_values(path), (0, None))[1]
 
 
 def make_way(path: Path, records: Iterable[dict[str, Any]], *, finished: bool) -> bool:

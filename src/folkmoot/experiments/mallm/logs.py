@@ -10,16 +10,14 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from folkmoot.answers import choice_text, read_answer
+from folkmoot.answers import choice_text, read_answer, type_of
 from folkmoot.core import Answer, InputError, Item, Question, Reply, Status, Usage, Verdict
-from folkmoot.datasets import load
-from folkmoot.datasets.jsonfiles import read_values
+from folkmoot.datasets import load, read_values
 from folkmoot.engine import digest
 from folkmoot.experiments.mallm.files import OWN_FIELD, first_value
 from folkmoot.experiments.mallm.writeup import PLANTED
-from folkmoot.experiments.product import varied
+from folkmoot.runs import score
 from folkmoot.runs.outcomes import Arm, Outcomes
-from folkmoot.runs.rows import score
 from folkmoot.store import Result
 
 _REPEAT = re.compile(r"_repeat(\d+)(?=(?:-ablation)?(?:-eval)?$)")
@@ -135,9 +133,9 @@ def read_logs(path: Path) -> Outcomes:
         groups[log.arm().dataset, log.arm().name].append(log)
     repeats = [groups[key] for key in sorted(groups)]
     arms = [group[0].arm() for group in repeats]
-    differing = varied([arm.factors for arm in arms])
+    shared = {name for name, level in arms[0].factors.items() if all(arm.factors.get(name) == level for arm in arms)}
     for place, (arm, group) in enumerate(zip(arms, repeats, strict=True)):
-        factors = {name: level for name, level in arm.factors.items() if name in differing}
+        factors = {name: level for name, level in arm.factors.items() if name not in shared}
         questions = max(log.count for log in group)
         arms[place] = replace(arm, factors=factors, questions=questions, repeats=len(group))
 
@@ -177,7 +175,7 @@ def log_files(path: Path) -> list[Path]:
 def read_solution(question: Question, text: str | None) -> Answer | None:
     """A logged solution is the answer itself, at times with some reasoning left around it."""
     text = _MARKER.sub("", text or "").strip()
-    if question.answer_type == "text" or not text:
+    if type_of(question).free_text or not text:
         return text or None
     return read_answer(question, text) or read_answer(question, f"Final answer: {text}")
 

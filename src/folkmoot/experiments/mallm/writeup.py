@@ -30,8 +30,8 @@ def solution(question: Question, answer: Answer | None) -> str | None:
     """A choice is written as MALLM's references are: `B) text`."""
     if answer is None:
         return None
-    if question.answer_type == "choice":
-        return f"{answer}) {choice_text(question, answer)}"
+    if (text := choice_text(question, answer)) is not None:
+        return f"{answer}) {text}"
     return answer if isinstance(answer, str) else show_answer(question, answer)
 
 
