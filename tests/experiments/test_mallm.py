@@ -187,7 +187,8 @@ def test_keys_reach_only_their_own_servers(cli, standin, common, tmp_path):
         common |= {"api_key": KEY, "judge_api_key": judge_key, "hf_token": token, "judge_model_name": "j"}
         common |= {"max_turns": 3, "skip_decision_making": True}
         runs.append({"output_json_file_path": "own.json", "judge_intervention": "policy", "judge_always_intervene": 1})
-        done = cli("run", "--config", write("batch.json", {"common": common, "runs": runs}))
+        config = write("batch.json", {"common": common, "runs": runs})
+        done = cli("run", "--config", config, "--price", "a=0,0", "--price", "j=0,0")
     sent = [{request.headers.get("Authorization") for request in server.requests} for server in (standin, other, judge)]
     assert sent == [{f"Bearer {KEY}"}, {None}, {f"Bearer {judge_key}"}]
     assert "api_key was given for another server" in done.err
