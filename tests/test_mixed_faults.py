@@ -72,7 +72,7 @@ def stored_calls(store):
     """Check that the store is whole, and return its calls by key."""
     with closing(sqlite3.connect(store)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        for (result,) in db.execute("SELECT result FROM results"):
+        for (result,) in db.execute("SELECT details FROM results"):
             json.decode(result, type=Result)
         return {
             key: json.decode(text, type=Completion) for key, text in db.execute("SELECT key, completion FROM calls")

@@ -36,7 +36,7 @@ def fill(store, calls):
         copy("calls", key="randomblob(16)", run=f"CASE run WHEN '{run}' THEN run ELSE {other('run')} END")
         copy("runs", "kind = 'ask'", id=other("id"), started_at="started_at - n * 3600")
         copy("results", f"run != '{run}'", run=other("run"))
-        copy("results", f"run = '{run}'", position=position, question_id=f"{position} + 1")
+        copy("results", f"run = '{run}'", position=position, id=f"{position} + 1")
         length = (copies + 1) * _SEED_QUESTIONS
         db.execute("UPDATE runs SET questions = ? WHERE id = ?", (length, run))
     return run, length

@@ -10,7 +10,7 @@ from command import folkmoot, members, read_rows, start, sums, wait_until
 
 import folkmoot as fm
 from folkmoot.server.service import Service
-from folkmoot.store import History, locks
+from folkmoot.store import History, database
 from folkmoot.store.database import connect
 from folkmoot.testing import Scripted
 
@@ -74,10 +74,9 @@ def test_ctrl_c_ends_a_run_whose_store_is_locked_midway(store, standin, tmp_path
 
 
 def test_a_lock_that_stays_is_one_line_and_no_full_disk(store, monkeypatch):
-    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0)
     with locked(store), pytest.raises(fm.StorageError, match="locked by another process"):
         fm.Panel([Scripted("m", "1")], store=store).run(QUESTIONS)
-    assert store.with_name("s.db-spare").exists()
 
 
 def test_a_server_outlasts_a_long_lock_and_loses_nothing(store):
@@ -94,11 +93,10 @@ def test_a_server_outlasts_a_long_lock_and_loses_nothing(store):
             return await service.read(lambda history: {asked.text for asked in history.search("", ["serve"])})
 
     assert asyncio.run(serve()) == {"During?", "Still?", "After?"}
-    assert store.with_name("s.db-spare").exists()
 
 
 def test_every_connection_has_the_same_journal_and_syncs_fully(store):
-    with closing(connect(store, locks.Patience(store))) as db:
+    with closing(connect(store, database.Patience(store))) as db:
         assert [db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "fullfsync")] == ["truncate", 1]
 
 
@@ -110,7 +108,9 @@ def test_a_damaged_reply_is_asked_anew_once_and_still_counts_as_spent(tmp_path, 
     sql(panel.store, f"UPDATE calls SET completion = {damage} WHERE rowid = 2")
     assert panel.run(QUESTIONS) == first == panel.run(QUESTIONS)
     assert len(model.requests) == 5 and caplog.text.count("is damaged") == 1
-    assert sql(panel.store, "SELECT count(cost_usd) FROM calls") == [(5,)]
+    assert sql(panel.store, "SELECT total(spent_usd) FROM ledger") == [
+        (pytest.approx(1.25 * first.summary.paid.cost_usd),)
+    ]
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -118,10 +118,10 @@ def test_a_damaged_result_costs_no_other_and_a_rerun_mends_it(tmp_path, caplog, 
     model = Scripted("m", "Final answer: 1")
     panel = fm.Panel([model], "single", store=tmp_path / "s.db")
     run = panel.run([{"id": f"q{n}", "question": text} for n, text in enumerate(QUESTIONS)]).summary.run
-    sql(panel.store, f"UPDATE results SET result = {damage} WHERE position = 0")
+    sql(panel.store, f"UPDATE results SET details = {damage} WHERE position = 0")
     with History(panel.store) as history:
         assert [result.verdict.id for result in history.results(run)] == ["q1", "q2", "q3"]
-        assert history.settled(run) == 3 and f"{run}/q0 is damaged" in caplog.text
+        assert history.settled(run) == 4 and f"{run}/q0 is damaged" in caplog.text
         assert [*history.search("", ["run"]), *history.with_same_opening(run, ["run"])] == []
         with pytest.raises(fm.StorageError, match="cannot be read"):
             history.result(f"{run}/q0")
@@ -134,7 +134,7 @@ def test_no_command_gives_a_traceback_on_damage(standin, tmp_path):
     run = ["run", sums(tmp_path / "q.jsonl", 4), *members(standin), "--store", store, "--out", out]
     folkmoot(*run)
     ((id,),) = sql(store, "SELECT id FROM runs")
-    sql(store, "UPDATE results SET result = '{' WHERE position = 1")
+    sql(store, "UPDATE results SET details = '{' WHERE position = 1")
     for command in (["show", id], ["report", id, "--out", tmp_path / "report.html"]):
         done = folkmoot(*command, "--store", store)
         assert done.returncode == 0 and done.stderr.count("q1 is damaged") == 1, done.stderr
@@ -142,6 +142,16 @@ def test_no_command_gives_a_traceback_on_damage(standin, tmp_path):
     assert "damaged" in folkmoot("show", "--store", store).stderr
     assert folkmoot(*run).returncode == 0 and len(read_rows(out)) == 4
     assert folkmoot("show", id, "--store", store).stderr == ""
+
+
+def test_a_damaged_question_is_left_out_and_a_rerun_mends_it(tmp_path):
+    panel = fm.Panel([Scripted("m", "Final answer: 1")], "single", store=tmp_path / "s.db")
+    run = panel.run(QUESTIONS).summary.run
+    sql(panel.store, "UPDATE questions SET details = '[' WHERE rowid = 2")
+    with History(panel.store) as history:
+        assert len(list(history.results(run))) == 3
+        panel.run(QUESTIONS)
+        assert len(list(history.results(run))) == 4
 
 
 def test_a_damaged_title_hides_no_run(store):

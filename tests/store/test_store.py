@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 from contextlib import closing
 
@@ -5,7 +6,8 @@ import pytest
 from command import members, read_rows, start, sums
 
 import folkmoot as fm
-from folkmoot.store.disk import Disk
+from folkmoot.server.service import Service
+from folkmoot.store import Disk
 from folkmoot.testing import Scripted
 
 
@@ -16,7 +18,7 @@ def query(path, statement):
 
 def test_the_store_has_a_version_and_no_write_ahead_log(tmp_path):
     fm.Panel([Scripted("m", "1")], store=tmp_path / "s.db").ask("How many?")
-    assert query(tmp_path / "s.db", "PRAGMA user_version") == (1,)
+    assert query(tmp_path / "s.db", "PRAGMA user_version") == (2,)
     assert query(tmp_path / "s.db", "PRAGMA journal_mode") == ("delete",)
 
 
@@ -55,21 +57,49 @@ def test_processes_share_one_new_store(standin, tmp_path):
     assert query(store, "PRAGMA integrity_check") == ("ok",)
 
 
-def test_a_full_disk_stops_the_run_and_loses_no_finished_call(standin, tmp_path, monkeypatch):
-    write = Disk._write
+@pytest.fixture
+def small_disk(monkeypatch):
+    """SQLite's limit on pages gives the real "disk is full" error. A test sets the limit for each write to come."""
+    write, pages = Disk._write, [10**6]
 
-    def on_a_small_disk(disk, batch):
-        # SQLite's page limit gives the real "disk is full" error; removing the spare file lifts it.
-        disk._db.execute(f"PRAGMA max_page_count = {40 if (tmp_path / 's.db-spare').exists() else 10**6}")
+    def limited(disk, batch):
+        disk._db.execute(f"PRAGMA max_page_count = {pages[0]}")
         write(disk, batch)
 
-    standin.delay = 0.01
+    monkeypatch.setattr(Disk, "_write", limited)
+    return pages
+
+
+def test_a_full_disk_stops_the_run_and_loses_only_the_calls_in_flight(standin, tmp_path, small_disk):
+    standin.delay, small_disk[0] = 0.01, 60
     data = sums(tmp_path / "q.jsonl", 300)
-    panel = fm.Panel([standin.spec(name) for name in "abc"], store=tmp_path / "s.db")
-    with monkeypatch.context() as patch, pytest.raises(fm.StorageError, match="disk is full"):
-        patch.setattr(Disk, "_write", on_a_small_disk)
+    panel = fm.Panel([standin.spec(name) for name in "abc"], store=tmp_path / "s.db", concurrency=4)
+    with pytest.raises(fm.StorageError, match="disk is full"):
         panel.run(data, out=tmp_path / "out.csv")
-    assert query(panel.store, "SELECT count(*) FROM calls") == (standin.stats["calls"],) < (1800,)
-    assert not (tmp_path / "out.csv").exists()
+    (kept,) = query(panel.store, "SELECT count(*) FROM calls")
+    lost = standin.stats["calls"] - kept
+    assert 0 < kept < 1800 and lost <= 3 * 8 and not (tmp_path / "out.csv").exists()
+    small_disk[0] = 10**6
     panel.run(data)
-    assert standin.stats["calls"] == 1800
+    assert standin.stats["calls"] == 1800 + lost
+
+
+def test_a_server_goes_on_and_loses_nothing_once_a_full_disk_has_room(tmp_path, small_disk):
+    model = Scripted("m", "Final answer: 1")
+    panel = fm.Panel([model], "single", store=tmp_path / "s.db")
+
+    async def serve():
+        async with Service(panel) as service:
+            small_disk[0] = 1
+            await service.discuss(fm.Question("During?", context="long " * 9000))
+            with pytest.raises(fm.StorageError, match="disk is full"):
+                await service.runtime.flush()
+            with pytest.raises(fm.StorageError, match="disk is full"):
+                await service.discuss(fm.Question("Refused?"))
+            small_disk[0] = 10**6
+            await service.discuss(fm.Question("After?"))
+
+    asyncio.run(serve())
+    with fm.History(panel.store) as history:
+        assert [asked.text for asked in history.search("", ["serve"])] == ["After?", "During?"]
+    assert len(model.requests) == 2

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from folkmoot.core.errors import InputError, StorageError
-from folkmoot.core.folders import data_folder
+from folkmoot.core.folders import data_folder, make_private, make_private_folder
 
 log = logging.getLogger("folkmoot")
 
@@ -35,9 +35,11 @@ class Draft:
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[BinaryIO]:
-    """Like `staged`, for a block that does nothing but write the file."""
+def written_whole(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """Like `staged`, for a block that does nothing but write the file. Only its owner can read a `private` one."""
     with storing(path), staged(path) as draft:
+        if private:
+            make_private(Path(draft.file.name), path)
         yield draft.file
 
 
@@ -159,7 +161,7 @@ def _publish(draft: Draft, path: Path) -> None:
     digest = _digest(new)
     new.replace(path)
     with suppress(OSError):  # without its receipt, the file is only kept needlessly
-        _receipt(path).parent.mkdir(parents=True, exist_ok=True)
+        make_private_folder(_receipt(path).parent)
         _receipt(path).write_text(f"{digest} {draft.answers}", encoding="ascii")
 
 

@@ -93,9 +93,7 @@ async def score_stored(
 
         found = await score(metrics, results(), job=job)
         # By position, since a run that is still going may have gained results meanwhile.
-        scores = dict(zip(positions, found, strict=True))
-        for page in history.pages(run):
-            history.amend(run, {at: _with_scores(result, scores[at]) for at, result in page.items() if at in scores})
+        history.add_scores(run, dict(zip(positions, found, strict=True)))
     return list(dict.fromkeys(name for row in found for name in row))
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from folkmoot.core import InputError, Member, Price, unknown
 from folkmoot.core.files import check_replaceable, storing, written_whole
-from folkmoot.core.folders import config_folder
+from folkmoot.core.folders import config_folder, make_private_folder
 from folkmoot.engine import Method
 from folkmoot.fitting import Policy
 from folkmoot.fitting.fitted import fitted, policy_of, with_max_error
@@ -101,8 +101,8 @@ def write_panel(name: str | Path, members: Sequence[Member], method: Method, **l
     else:
         raise InputError(f"Only a fitted panel is saved as JSON. Use a plain name or a .toml, not {path.name!r}.")
     with storing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    with written_whole(path) as whole:
+        make_private_folder(path.parent)
+    with written_whole(path, private=True) as whole:
         whole.write(text)
     return path
 

@@ -20,7 +20,7 @@ from folkmoot.runs.runtime import Runtime
 from folkmoot.runs.scoring import compare_members
 from folkmoot.runs.summary import Summary
 from folkmoot.runs.swap import join_orders
-from folkmoot.store import FreshStore, Result, Run, Store
+from folkmoot.store import Result, Run, Store
 
 OnEvent: TypeAlias = Callable[[Event], None]
 OnResult: TypeAlias = Callable[[Item, Result], None]
@@ -85,7 +85,7 @@ class Job:
         """The calls really made, as against those read from the store."""
         return self.store.paid
 
-    def discuss(
+    async def discuss(
         self,
         arm: SeatedArm,
         question: Question,
@@ -94,23 +94,28 @@ class Job:
         priority: int = 0,
         wait_for_all: bool = True,
         caller: Caller | None = None,
-    ) -> Awaitable[Verdict]:
-        """Put a question to any arm, with its own seed and quorum. The calls are kept, but not the verdict."""
+        about: Question | None = None,
+    ) -> Verdict:
+        """Put a question to any arm, with its own seed and quorum. The calls are kept, but not the verdict.
+
+        about: a question that this one quotes, and is forgotten with.
+        """
 
         def tell(event: Event) -> None:
             event = structs.replace(event, run=self.id, question=question.id, arm=arm.index)
             for listener in self._listeners:
                 listener(event)
 
-        return EngineJob(caller or self.caller, arm.seed or 0, arm.quorum, self._deadline).discuss(
-            arm.seats,
-            arm.method,
-            question,
-            repeat=repeat,
-            priority=priority,
-            on_event=tell if self._listeners else None,
-            in_haste=not wait_for_all and self.caller.may_leave_behind,
-        )
+        with self.store.asking(question, about):
+            return await EngineJob(caller or self.caller, arm.seed or 0, arm.quorum, self._deadline).discuss(
+                arm.seats,
+                arm.method,
+                question,
+                repeat=repeat,
+                priority=priority,
+                on_event=tell if self._listeners else None,
+                in_haste=not wait_for_all and self.caller.may_leave_behind,
+            )
 
     async def keep(self, position: int, result: Result) -> None:
         await self.store.keep(position, result)
@@ -147,7 +152,7 @@ class Job:
             position = first + number
             verdict = await self.discuss(arm, item.question, repeat=repeat, priority=priority)
             if swapped:
-                other = await self.discuss(arm, swapped(item), repeat=repeat, priority=priority)
+                other = await self.discuss(arm, swapped(item), repeat=repeat, priority=priority, about=item.question)
                 verdict = join_orders(item.question, verdict, other)
             if self.store.run.kind == "experiment":  # `folkmoot show` finds a verdict by this
                 verdict.id = f"{item.question.id}/arm{arm.index + 1}/{repeat + 1}"
@@ -201,7 +206,7 @@ async def open_job(
             await check_context(seats, questions())
         distinct = {(seat.settings, seat.sample): seat for arm, _ in plan for seat in arm.seats}
         limit = await agree_limit(list(distinct.values()), budget, foresee_rest, confirm)
-        async with runtime.open_store() as disk, (FreshStore if fresh else Store)(disk, run) as store:
+        async with runtime.open_store() as disk, Store(disk, run, durable=not fresh, private=not keep) as store:
             caller = LiveCaller(store, limit, session.outages, runtime.daily_budget)
             yield Job(store, caller, [*runtime.listeners, *filter(None, [on_event])], deadline)
         caller.warn_of_waste()

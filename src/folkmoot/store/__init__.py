@@ -1,10 +1,25 @@
-"""One SQLite file that keeps every call, run and verdict."""
+"""One SQLite file that keeps every question, call, run and verdict."""
 
-from folkmoot.store.database import default_store
+from folkmoot.store.database import IN_MEMORY, default_store
 from folkmoot.store.disk import Disk
-from folkmoot.store.history import History
+from folkmoot.store.forgetting import Forgotten
+from folkmoot.store.history import Asked, History
 from folkmoot.store.ledger import Entry
-from folkmoot.store.records import Result, Run, StoredCall
-from folkmoot.store.store import FreshStore, Store
+from folkmoot.store.records import Compared, Result, Run, StoredCall, is_hard_pick
+from folkmoot.store.store import Store
 
-__all__ = ["Disk", "Entry", "FreshStore", "History", "Result", "Run", "Store", "StoredCall", "default_store"]
+__all__ = [
+    "IN_MEMORY",
+    "Asked",
+    "Compared",
+    "Disk",
+    "Entry",
+    "Forgotten",
+    "History",
+    "Result",
+    "Run",
+    "Store",
+    "StoredCall",
+    "default_store",
+    "is_hard_pick",
+]

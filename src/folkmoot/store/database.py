@@ -1,36 +1,75 @@
-"""The store's file: its format, and how it is opened.
+"""Opening the store's file, and waiting for another process's lock on it: with a word, and open to Ctrl-C."""
 
-Long-lived servers come with SQLite 3.7, so no statement may use upserts, row values, `FILTER`, `iif` or JSON.
-"""
-
+import logging
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from folkmoot.core import InputError, StorageError
-from folkmoot.core.folders import data_folder
-from folkmoot.store.locks import BUSY_SECONDS, Patience, primary_code
+from folkmoot.core.folders import data_folder, make_private, make_private_folder
+from folkmoot.store.migrations import STEPS
 
-FORMAT_VERSION = 1
+Found = TypeVar("Found")
+
 IN_MEMORY = ":memory:"
+PATIENCE_SECONDS = 600.0
 _APPLICATION_ID = 0x464D4F54  # "FMOT"
+_BUSY_SECONDS = 0.2  # SQLite's own wait, which no signal interrupts
+_USUAL_SECONDS = 1.0  # processes that share a store lock each other out all the time, for less than this
+_SAME_LOCK_SECONDS = 5.0  # a lock that is met after a longer pause may well be another
+_WORTH_A_WORD_BYTES = 50_000_000
+_CURE = "To use another file, give --store FILE, or `store=` in Python."
 
-_SCHEMA = (
-    """CREATE TABLE calls (
-        key BLOB NOT NULL UNIQUE, run TEXT NOT NULL, model TEXT NOT NULL, made_at REAL NOT NULL,
-        cost_usd REAL, completion TEXT NOT NULL)""",
-    "CREATE INDEX calls_by_run ON calls (run, cost_usd)",
-    """CREATE TABLE runs (
-        id TEXT PRIMARY KEY, kind TEXT NOT NULL, title TEXT NOT NULL, setup TEXT NOT NULL,
-        questions INTEGER NOT NULL, started_at REAL NOT NULL, unrecorded_usd REAL NOT NULL DEFAULT 0)""",
-    """CREATE TABLE results (
-        run TEXT NOT NULL, position INTEGER NOT NULL, question_id TEXT NOT NULL, status TEXT NOT NULL,
-        correct INTEGER, cost_usd REAL, result TEXT NOT NULL, PRIMARY KEY (run, position))""",
-    "CREATE INDEX results_by_status ON results (run, status, correct, cost_usd)",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
+log = logging.getLogger("folkmoot")
+
+
+class LockedError(StorageError):
+    """The store stayed locked. That passes, unlike a full disk."""
+
+
+def _primary_code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+class Patience:
+    """How long one user of a store waits for a lock. Once that has run out, work fails at once until the lock goes."""
+
+    def __init__(self, path: Path, seconds: float | None = None) -> None:
+        self.seconds = PATIENCE_SECONDS if seconds is None else seconds
+        self._path = path
+        self._locked_since: float | None = None
+        self._tried_at, self._is_told = 0.0, False
+
+    def attempt(self, work: Callable[[], Found]) -> Found:
+        """Do work that can be done twice, for as long as it finds the store locked."""
+        if time.monotonic() - self._tried_at > _SAME_LOCK_SECONDS:
+            self._locked_since, self._is_told = None, False
+        while True:
+            began = time.monotonic()
+            try:
+                found = work()
+            except sqlite3.OperationalError as error:
+                if _primary_code(error) != sqlite3.SQLITE_BUSY:
+                    raise
+                self._note_lock(began)
+            else:
+                self._locked_since, self._is_told = None, False
+                return found
+
+    def _note_lock(self, began: float) -> None:
+        self._tried_at, self._locked_since = time.monotonic(), self._locked_since or began
+        waited = self._tried_at - self._locked_since
+        if waited >= self.seconds:
+            raise LockedError(
+                f"The store {self._path} is locked by another process. Try again once that has let go of it, "
+                "or use another store."
+            ) from None
+        if waited >= _USUAL_SECONDS and not self._is_told:
+            self._is_told = True
+            log.warning("Waiting for the store %s, which another process has locked.", self._path)
 
 
 def default_store() -> Path:
@@ -38,23 +77,29 @@ def default_store() -> Path:
 
 
 def connect(path: Path, patience: Patience) -> sqlite3.Connection:
-    """Open a store, making it if need be."""
+    """Open a store, making or upgrading it if need be."""
     with ExitStack() as on_failure:
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            if str(path) != IN_MEMORY and not path.exists():
+                make_private_folder(path.parent)
+                path.touch(0o600)
+            db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
             on_failure.callback(db.close)
+            db.text_factory = lambda text: text.decode(errors="replace")  # or one damaged title would hide every run
             patience.attempt(lambda: _set_up(db, path))
         except (OSError, sqlite3.Error) as error:
-            raise InputError(f"Cannot open the store {path}: {error}. Name another file with --store.") from error
+            if _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_FULL):
+                raise failure(path, error) from error
+            raise InputError(f"Cannot open the store {path}: {error}. {_CURE}") from error
         on_failure.pop_all()
     return db
 
 
 @contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
+def transaction(db: sqlite3.Connection, path: Path) -> Iterator[None]:
     with db:
         db.execute("BEGIN IMMEDIATE")
+        _format(db, path)  # a newer folkmoot may have upgraded it since it was opened
         yield
 
 
@@ -63,35 +108,61 @@ def marks(count: int) -> str:
 
 
 def failure(path: Path, error: BaseException) -> StorageError:
-    if primary_code(error) == sqlite3.SQLITE_CORRUPT:
-        return StorageError(f"The store {path} is damaged. Restore a copy of it, or name another file with --store.")
+    if _primary_code(error) == sqlite3.SQLITE_CORRUPT:
+        return StorageError(f"The store {path} is damaged. Restore a copy of it. {_CURE}")
+    if _primary_code(error) == sqlite3.SQLITE_READONLY:
+        return StorageError(f"The store {path} or its folder is read-only. Make it writable. {_CURE}")
     return StorageError(f"Cannot use the store {path}: {error}. Put that right, then run the same command to resume.")
 
 
 def _set_up(db: sqlite3.Connection, path: Path) -> None:
-    if not (is_new := _is_empty(db)):
-        _check_format(db, path)
+    found = _format(db, path)
+    if str(path) != IN_MEMORY:
+        file = path.resolve()
+        make_private(file, Path(f"{file}-journal"))
+        if path == default_store() and path.parent.name == "folkmoot":
+            make_private(path.parent)
     # A rollback journal, as the write-ahead log needs shared memory, which machines that mount one network folder
     # do not have. Truncating it takes a third of the time of making it for each commit. All connections must do
     # alike, since Windows cannot delete a journal that another has open.
     db.execute("PRAGMA journal_mode = TRUNCATE")
     db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync leaves the data in the drive's cache
-    if is_new:
-        with transaction(db):
-            for statement in _SCHEMA if _is_empty(db) else ():
-                db.execute(statement)
-        _check_format(db, path)  # another process may have been first
-    db.execute("""CREATE TABLE IF NOT EXISTS ledger (account TEXT NOT NULL, holder TEXT NOT NULL,
-        spent_usd REAL NOT NULL, held_usd REAL NOT NULL, posted_at REAL NOT NULL, PRIMARY KEY (account, holder))""")
+    if found < len(STEPS):
+        try:
+            _migrate(db, path)
+        except sqlite3.OperationalError as error:
+            if found and _primary_code(error) in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                why = f"The store {path} has the older format {found}, and is read-only, so it cannot be upgraded."
+                raise InputError(f"{why} Make it and its folder writable, or use a copy.") from error
+            raise
 
 
-def _check_format(db: sqlite3.Connection, path: Path) -> None:
-    owner, version = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
-    if owner != _APPLICATION_ID:
-        raise InputError(f"{path} is another program's database. Name another file with --store.")
-    if version != FORMAT_VERSION:
-        raise InputError(f"The store {path} has format {version}, newer than {FORMAT_VERSION}. Upgrade folkmoot.")
+def _migrate(db: sqlite3.Connection, path: Path) -> None:
+    """One transaction, so that whoever is killed or comes second finds the old format or the new."""
+    with db:
+        db.execute("BEGIN EXCLUSIVE")  # or a reader could have all the work undone at its end
+        found = _format(db, path)
+        if found == len(STEPS):
+            return
+        if found and path.stat().st_size > _WORTH_A_WORD_BYTES:
+            log.warning("Upgrading the store %s, which is done once.", path)
+        for step in STEPS[found:]:
+            step(db)
+        db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {len(STEPS)}")
+    if found:
+        with suppress(OSError, sqlite3.OperationalError):  # this only gives space back
+            Path(f"{path}-spare").unlink(missing_ok=True)
+            db.execute("VACUUM")
 
 
-def _is_empty(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+def _format(db: sqlite3.Connection, path: Path) -> int:
+    """Return 0 for an empty file."""
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if not version and not db.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall():
+        return 0
+    if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise InputError(f"{path} is another program's database. {_CURE}")
+    if version > len(STEPS):
+        raise InputError(f"The store {path} has format {version}, newer than {len(STEPS)}. Upgrade folkmoot.")
+    return version

@@ -1,27 +1,27 @@
 """An open store, and the thread that does its reading and writing."""
 
 import asyncio
-import logging
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self
 
-from folkmoot.core import StorageError
-from folkmoot.store.database import IN_MEMORY, connect, failure, marks, transaction
+from msgspec import json
+
+from folkmoot.core import FolkmootError
+from folkmoot.store.database import LockedError, Patience, connect, failure, log, marks, transaction
 from folkmoot.store.ledger import Entry, post
-from folkmoot.store.locks import LockedError, Patience
+from folkmoot.store.questions import QuestionRows, add_blobs
 
-Found = TypeVar("Found")
+Row = Sequence[object]
 
-_SPARE_BYTES = 4 << 20
-_ROWS_PER_STATEMENT = 128
+_MOST_VALUES = 999  # in one statement of an old SQLite
 _MOMENT_SECONDS = 0.005
 _LAST_CHANCE_SECONDS = 2.0  # for a lock to go, once we are told to stop
 
@@ -30,23 +30,27 @@ _LAST_CHANCE_SECONDS = 2.0  # for a lock to go, once we are told to stop
 class Batch:
     """All that was asked of the disk while it was busy with the batch before."""
 
-    wanted: list[bytes] = field(default_factory=list)
-    inserts: dict[str, list[tuple[Any, ...]]] = field(default_factory=lambda: defaultdict(list))  # by statement
-    unrecorded: dict[str, float] = field(default_factory=dict)  # by run
+    # Each call and result brings its question, which another process may have forgotten since the last batch.
+    questions: dict[bytes, QuestionRows] = field(default_factory=dict)
+    inserts: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by statement
+    updates: list[tuple[str, Row]] = field(default_factory=list)  # run in order, after the inserts
     ledger: dict[str, Entry] = field(default_factory=dict)  # by holder
+    wanted: list[bytes] = field(default_factory=list)  # keys of calls
     found: dict[bytes, tuple[str, bytes]] = field(default_factory=dict)
     done: asyncio.Event = field(default_factory=asyncio.Event)
-    error: StorageError | None = None
+    is_written: bool = False
+    error: FolkmootError | None = None
 
     @property
     def writes(self) -> bool:
-        return bool(self.inserts or self.unrecorded or self.ledger)
+        return not self.is_written and bool(self.inserts or self.updates or self.ledger)
 
     def take_over(self, earlier: "Batch") -> None:
         """Write first what an earlier batch could not."""
         for statement, rows in earlier.inserts.items():
             self.inserts[statement][:0] = rows
-        self.unrecorded = earlier.unrecorded | self.unrecorded
+        self.updates[:0] = earlier.updates
+        self.questions |= earlier.questions
         self.ledger = earlier.ledger | self.ledger
 
 
@@ -55,20 +59,19 @@ class Disk:
 
     A thread does the disk's work, so a slow disk or another process's lock never stalls calls in flight.
     Calls that return together share one commit, which is what makes a durable write for each of them cheap.
-    After `patience` seconds of a lock, those who wait get a LockedError, and their rows are written once it goes.
+    On a full disk, or after `patience` seconds of a lock, those who wait get an error. Their rows are not dropped,
+    but go with the next commit.
     """
 
     def __init__(self, path: Path, patience: float | None = None) -> None:
         self.path = path
         self.batch = Batch()
-        self.broken: StorageError | None = None  # once set, nothing new should be paid for
-        self._spare = path.with_name(f"{path.name}-spare")
+        self.broken: FolkmootError | None = None  # while it is set, nothing new should be paid for
         self._thread = ThreadPoolExecutor(1, "folkmoot-store")
         self._patience = Patience(path, patience)
         self._opened = ExitStack()
-        self._due = self._is_closed = False
+        self._due = self._is_closed = self._is_flushing = False
         self._timer: asyncio.TimerHandle | None = None
-        self._is_flushing = False
 
     async def __aenter__(self) -> Self:
         try:
@@ -87,17 +90,9 @@ class Disk:
         except LockedError:
             if not is_interrupted:
                 raise
-            if self.batch.writes:
-                logging.getLogger("folkmoot").warning("The store is still locked, so the newest replies were not kept.")
+            log.warning("The store is still locked, so the newest replies were not kept.")
         finally:
             self._close()
-
-    async def use(self, work: Callable[[sqlite3.Connection], Found]) -> Found:
-        """Run `work` on the thread. It is run again if it meets a lock."""
-        try:
-            return await asyncio.wrap_future(self._thread.submit(self._patience.attempt, partial(work, self._db)))
-        except sqlite3.Error as error:
-            raise failure(self.path, error) from error
 
     def commit_soon(self) -> None:
         """Have the present batch written in a moment, once whatever is being sent has gone out."""
@@ -127,18 +122,20 @@ class Disk:
     def _submit(self) -> None:
         batch, self.batch, self._due = self.batch, Batch(), False
         if self._is_closed:
-            self._finish(batch, failure(self.path, RuntimeError("it is closed")))
+            self._finish(batch, RuntimeError("it is closed"))
             return
         applied = asyncio.wrap_future(self._thread.submit(self._apply, batch))
         applied.add_done_callback(lambda _: self._finish(batch, applied.exception()))
 
     def _finish(self, batch: Batch, error: BaseException | None) -> None:
-        if isinstance(error, LockedError):
-            batch.error = error
+        if error:
+            batch.error = error if isinstance(error, FolkmootError) else failure(self.path, error)
+        if batch.writes:
             self.batch.take_over(batch)
+        if isinstance(error, LockedError):
             self._due |= batch.writes
-        elif error:
-            batch.error = self.broken = error if isinstance(error, StorageError) else failure(self.path, error)
+        elif error or batch.is_written:
+            self.broken = batch.error
         batch.done.set()
         self._is_flushing = False
         if self._due:
@@ -156,48 +153,54 @@ class Disk:
 
     def _open(self) -> None:
         self._db = self._opened.enter_context(closing(connect(self.path, self._patience)))
+        self._db.create_function("is_json", 1, _is_json)
         try:
-            self._set_space_aside()
-        except OSError as error:
+            self._patience.attempt(self._try_writing)
+        except sqlite3.Error as error:
             raise failure(self.path, error) from error
 
-    def _set_space_aside(self) -> None:
-        """Hold some of the disk, so that the calls in flight when it fills up can still be kept."""
-        if str(self.path) != IN_MEMORY and not (self._spare.exists() and self._spare.stat().st_size == _SPARE_BYTES):
-            self._spare.write_bytes(bytes(_SPARE_BYTES))
+    def _try_writing(self) -> None:
+        """Make sure of it before anything is paid for, which is quicker than a commit."""
+        with transaction(self._db, self.path):
+            self._db.execute("INSERT OR IGNORE INTO ledger VALUES ('', '', 0, 0, 0)")
+            self._db.rollback()
 
     def _apply(self, batch: Batch) -> None:
         if batch.writes:
-            write = partial(self._write, batch)
-            try:
-                self._patience.attempt(write)
-            except sqlite3.OperationalError as error:
-                self.broken = failure(self.path, error)
-                self._spare.unlink(missing_ok=True)
-                self._patience.attempt(write)
-            batch.inserts.clear()
-            batch.unrecorded.clear()
-            batch.ledger.clear()
+            self._patience.attempt(partial(self._write, batch))
+            batch.is_written = True
         if batch.wanted:
             self._patience.attempt(partial(self._read, batch))
 
     def _read(self, batch: Batch) -> None:
-        for start in range(0, len(batch.wanted), _ROWS_PER_STATEMENT):
-            keys = batch.wanted[start : start + _ROWS_PER_STATEMENT]
+        for start in range(0, len(batch.wanted), _MOST_VALUES):
+            keys = batch.wanted[start : start + _MOST_VALUES]
             query = f"SELECT key, run, CAST(completion AS BLOB) FROM calls WHERE key IN {marks(len(keys))}"
             batch.found.update((key, (run, completion)) for key, run, completion in self._db.execute(query, keys))
 
     def _write(self, batch: Batch) -> None:
-        with transaction(self._db):
+        questions = batch.questions.values()
+        with transaction(self._db, self.path):
+            self._insert("INSERT OR REPLACE INTO questions", [rows[:4] for rows in questions])
+            self._insert("INSERT OR IGNORE INTO attachments", [row for rows in questions for row in rows.attachments])
+            add_blobs(self._db, {hash: content for rows in questions for hash, content in rows.blobs.items()})
             for statement, rows in batch.inserts.items():
                 self._insert(statement, rows)
+            for statement, values in batch.updates:
+                self._db.execute(statement, values)
             post(self._db, batch.ledger.values())
-            for run, amount in batch.unrecorded.items():
-                self._db.execute("UPDATE runs SET unrecorded_usd = ? WHERE id = ?", (amount, run))
 
-    def _insert(self, statement: str, rows: list[tuple[Any, ...]]) -> None:
+    def _insert(self, statement: str, rows: Sequence[Row]) -> None:
         # Many rows to a statement, because each statement must win the interpreter's lock back from the loop.
-        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-            some = rows[start : start + _ROWS_PER_STATEMENT]
-            values = ",".join([marks(len(some[0]))] * len(some))
-            self._db.execute(f"{statement} VALUES {values}", list(chain.from_iterable(some)))
+        width = len(rows[0]) if rows else 1
+        for start in range(0, len(rows), _MOST_VALUES // width):
+            some = rows[start : start + _MOST_VALUES // width]
+            self._db.execute(f"{statement} VALUES {','.join([marks(width)] * len(some))}", list(chain(*some)))
+
+
+def _is_json(data: bytes | None) -> bool:
+    try:
+        json.decode(data or b"", type=dict[str, object])
+    except ValueError:
+        return False
+    return True

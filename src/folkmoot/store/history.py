@@ -1,30 +1,34 @@
-"""Reading past runs. A damaged row is passed over with a word, and costs no other."""
+"""Reading past runs, and forgetting them. A damaged row is passed over with a word, and costs no other."""
 
-import logging
 import math
 import sqlite3
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, datetime, time
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
-from msgspec import Struct, json
+from msgspec import convert, json
+from msgspec.structs import replace
 
-from folkmoot.core import InputError, Message, StorageError, Verdict
-from folkmoot.core.messages import Turns
+from folkmoot.core import InputError, Question, StorageError, Verdict
 from folkmoot.core.text import well_formed
-from folkmoot.store.database import IN_MEMORY, connect, default_store, failure, marks, transaction
-from folkmoot.store.locks import Patience
-from folkmoot.store.records import Result, Run
+from folkmoot.store.database import IN_MEMORY, Patience, connect, default_store, failure, log, marks, transaction
+from folkmoot.store.forgetting import Forgetting, Forgotten
+from folkmoot.store.questions import Unpacker
+from folkmoot.store.records import Result, Run, present_state
 
-Shape = TypeVar("Shape")
+Found = TypeVar("Found")
 
 _PAGE = 200
-# As bytes, so that one that is not UTF-8 counts as damaged.
-_RESULT = "CAST(result AS BLOB)"
-_RUNS = "SELECT id, kind, title, CAST(setup AS BLOB), questions, started_at FROM runs"
+# JSON is read as bytes, so that what is not UTF-8 counts as damaged.
+_RUNS = "SELECT id, kind, title, CAST(setup AS BLOB), questions, started_at, version, state, process, seen_at FROM runs"
+_RESULTS = """SELECT position, id, CAST(results.details AS BLOB), key, text, CAST(questions.details AS BLOB)
+    FROM results LEFT JOIN questions ON key = question"""
 _FINISHED = "status NOT IN ('failed', 'over_budget')"
+_DAMAGE = ValueError, LookupError, TypeError
 
 
 class Progress(NamedTuple):
@@ -43,29 +47,6 @@ class Asked(NamedTuple):
     verdict: Verdict
 
 
-class _QuestionGist(Struct):
-    text: str
-    turns: Turns = ()
-
-    @property
-    def opening(self) -> str:
-        """The first message of its conversation, without any images."""
-        return Message.of(self.turns[0]).text if self.turns else self.text
-
-
-class _VerdictGist(Struct):
-    choice: str | None = None
-    reply: str = ""
-    failures: dict[str, str] = {}
-
-
-class _Gist(Struct):
-    """The part of a result that results are picked by, which is far quicker to decode than the whole."""
-
-    question: _QuestionGist
-    verdict: _VerdictGist
-
-
 class History:
     """The runs in a store, as a context manager. It never makes a store where there is none.
 
@@ -76,7 +57,7 @@ class History:
         self.path = Path(path or default_store()).expanduser()
         self._patience = Patience(self.path, patience)
         self._db = connect(self.path if self.path.exists() else Path(IN_MEMORY), self._patience)
-        self._db.text_factory = lambda text: text.decode(errors="replace")  # or one damaged title would hide every run
+        self._unpacker = Unpacker(self._rows)
 
     def __enter__(self) -> Self:
         return self
@@ -105,8 +86,8 @@ class History:
 
     def settled(self, run_id: str) -> int:
         """Count the questions on which starting the run again would make no call."""
-        pages = self._pages(run_id, _Gist, _FINISHED)
-        return sum(not gist.verdict.failures for page in pages for gist in page.values())
+        query = f"SELECT count(*) FROM results WHERE run = ? AND {_FINISHED} AND NOT failures"
+        return int(self._rows(query, run_id)[0][0])
 
     def results(self, run_id: str) -> Iterator[Result]:
         """Yield a run's results in the order of its questions."""
@@ -115,100 +96,198 @@ class History:
 
     def pages(self, run_id: str) -> Iterator[dict[int, Result]]:
         """Yield the same a few at a time, each by its position in the run."""
-        return self._pages(run_id, Result)
+        after = -1
+        # Page by page: an open cursor would keep every writer waiting.
+        while page := self._rows(f"{_RESULTS} WHERE run = ? AND position > ? ORDER BY 1 LIMIT ?", run_id, after, _PAGE):
+            after = page[-1][0]
+            yield self._results(run_id, page)
 
-    def amend(self, run_id: str, results: Mapping[int, Result]) -> None:
-        """Put results with new scores in the place of those at their positions."""
-        rows = [(json.encode(result).decode(), run_id, position) for position, result in results.items()]
+    def result(self, id: str) -> Result:
+        """Return one result, named `RUN/QUESTION`, or `RUN` for the run's first question."""
+        run, position = self._find(id)
+        return self._result(run, position) or _unreadable(id)
+
+    def add_scores(self, run_id: str, scores: Mapping[int, Mapping[str, float]]) -> None:
+        """Give the results at these positions more scores, by metric."""
+        statement = (
+            "INSERT OR REPLACE INTO scores SELECT run, position, ?, ? FROM results WHERE run = ? AND position = ?"
+        )
 
         def write() -> None:
-            with transaction(self._db):
-                self._db.executemany("UPDATE results SET result = ? WHERE run = ? AND position = ?", rows)
+            with transaction(self._db, self.path):
+                self._db.executemany(statement, ((*s, run_id, at) for at in scores for s in scores[at].items()))
 
-        try:
-            self._patience.attempt(write)
-        except sqlite3.Error as error:
-            raise failure(self.path, error) from error
+        self._attempt(write)
 
     def search(self, words: str, kinds: Sequence[str]) -> Iterator[Asked]:
         """Yield, newest first, the first verdicts of runs whose question or reply has every word, in any case."""
         wanted = words.casefold().split()
-        for id, started_at, gist, data in self._firsts(kinds):
-            # Not in SQL, which knows letter case only in ASCII.
-            said = f"{gist.question.text}\n{gist.verdict.choice or ''}\n{gist.verdict.reply}".casefold()
-            if all(word in said for word in wanted) and (result := self._decode(data, Result, id)):
-                yield Asked(id, started_at, result.question.text, result.verdict)
+        for id, started_at, text, _, choice, reply in self._firsts(kinds):
+            said = f"{text}\n{choice or ''}\n{reply}".casefold()  # not in SQL, which knows letter case only in ASCII
+            if all(word in said for word in wanted) and (result := self._result(id, 0)):
+                yield Asked(id, started_at, text, result.verdict)
 
     def with_same_opening(self, run_id: str, kinds: Sequence[str]) -> Iterator[tuple[str, float, Result]]:
         """Yield the id, start and result of each question whose conversation may begin as this one's does."""
-        if not (own := next(self._pages(run_id, _Gist, "position = 0"), None)):
+        if not (own := self._result(run_id, 0)):
             return
-        opening = own[0].question.opening
-        for id, started_at, gist, data in self._firsts(kinds):
+        opening = _opening(own.question)
+        for id, started_at, text, turns, *_ in self._firsts(kinds):
             # A follow-up's first message holds the first question's text, among its context and choices.
-            other = gist.question.opening
-            if (opening in other or other in opening) and (result := self._decode(data, Result, id)):
-                yield id, started_at, result
+            if (turns or opening in text or text in opening) and (result := self._result(id, 0)):
+                other = _opening(result.question)
+                if opening in other or other in opening:
+                    yield id, started_at, result
 
-    def result(self, id: str) -> Result:
-        """Return one result, named `RUN/QUESTION`, or `RUN` for the run's first question."""
+    def forget(
+        self,
+        ids: str | Sequence[str] = (),
+        *,
+        before: date | None = None,
+        threads: bool = False,
+        label_sets: str | Sequence[str] = (),
+        preview: bool = False,
+    ) -> Forgotten:
+        """Remove runs (`RUN`), questions (`RUN/QUESTION`) or all runs before a date, so that no byte of them stays.
+
+        A question goes from every run that has it, with its follow-ups, and with `threads` what came before it too.
+        Labels stay unless their set is named. With `preview`, only say what would go.
+        """
+        ids, label_sets = ([names] if isinstance(names, str) else names for names in (ids, label_sets))
+
+        def work() -> Forgotten:
+            with transaction(self._db, self.path):
+                plan = Forgetting(self._db, self._question)
+                plan.choose(*self._named(ids, before), label_sets, threads)
+                groups = plan.whole, plan.touched - plan.whole, plan.sharing()
+                whole, trimmed, sharing = (self._listed(group) for group in groups)
+                for run in (*whole, *trimmed):
+                    if run.state == "running":
+                        raise InputError(f"Run {run.id} is still running, and would write more. Stop it first.")
+                forgotten = Forgotten(whole, trimmed, sharing, *plan.counts())
+                if not preview:
+                    self._db.execute("PRAGMA secure_delete = ON")
+                    plan.delete()
+                return forgotten
+
+        for name in label_sets:
+            if not self._rows("SELECT 1 FROM labels WHERE label_set = ? LIMIT 1", name):
+                raise InputError(f"There is no label set {name!r} in {self.path}. Check its spelling.")
+        forgotten = self._attempt(work)
+        if not preview:
+            self._scrub()
+        return forgotten
+
+    def _scrub(self) -> None:
+        """Write the file anew, since rows that were once moved or replaced leave copies in its free space."""
+        try:
+            self._rows("VACUUM")
+        except StorageError as error:
+            raise StorageError(
+                f"It is deleted, but traces may stay in {self.path}, which could not be rewritten "
+                f"({error.__cause__ or 'it is locked'}). Put that right; the next forget removes them."
+            ) from error
+
+    def _named(self, ids: Sequence[str], before: date | None) -> tuple[set[str], set[bytes]]:
+        """Return the runs and the questions that are meant."""
+        runs, questions = set[str](), set[bytes]()
+        for id in ids:
+            prefix, slash, name = id.partition("/")
+            if not prefix or (slash and not name):
+                raise InputError(f"{id!r} names no run or question. Give an id that `folkmoot show` lists.")
+            run = self.run(prefix)
+            if name:
+                rows = self._rows("SELECT question FROM results WHERE run = ? AND position = ?", *self._find(id))
+                questions.add(rows[0][0] or _unreadable(id))
+                continue
+            runs.add(run.id)
+            if run.questions == 1:
+                query = "SELECT question FROM results WHERE run = ?1 UNION SELECT question FROM calls WHERE run = ?1"
+                questions.update(key for (key,) in self._rows(query, run.id) if key)
+        if before:
+            moment = before if isinstance(before, datetime) else datetime.combine(before, time())
+            runs.update(id for (id,) in self._rows("SELECT id FROM runs WHERE started_at < ?", moment.timestamp()))
+        return runs, questions
+
+    def _listed(self, ids: set[str]) -> list[Run]:
+        runs = (self._run(*row) for id in ids for row in self._rows(f"{_RUNS} WHERE id = ?", id))
+        return sorted(filter(None, runs), key=lambda run: run.started_at)
+
+    def _find(self, id: str) -> tuple[str, int]:
         prefix, _, question = id.partition("/")
         run = self.run(prefix)
-        query = f"SELECT {_RESULT} FROM results WHERE run = ? AND ? IN ('', question_id) ORDER BY position LIMIT 1"
+        query = "SELECT position FROM results WHERE run = ? AND ? IN ('', id) ORDER BY position LIMIT 1"
         if rows := self._rows(query, run.id, question):
-            return self._decode(rows[0][0], Result, id) or _unreadable(id)
+            return run.id, rows[0][0]
         raise InputError(f"There is no verdict {id!r}. `folkmoot show {run.id}` lists those of its run.")
 
-    def _pages(self, run_id: str, shape: type[Shape], condition: str = "1") -> Iterator[dict[int, Shape]]:
-        # Page by page: an open cursor would keep every writer waiting.
-        query = f"""SELECT position, question_id, {_RESULT} FROM results
-            WHERE run = ? AND position > ? AND {condition} ORDER BY position LIMIT ?"""
-        position = -1
-        while page := self._rows(query, run_id, position, _PAGE):
-            position = page[-1][0]
-            yield {at: found for at, id, data in page if (found := self._decode(data, shape, f"{run_id}/{id}"))}
+    def _firsts(self, kinds: Sequence[str]) -> Iterator[Any]:
+        """Yield the id and start of each run, newest first, with the gist of its first result."""
+        query = f"""SELECT runs.id, started_at, text, turns, choice, reply FROM runs
+            CROSS JOIN results ON run = runs.id AND position = 0 CROSS JOIN questions ON key = question
+            WHERE started_at <= ? AND (started_at < ? OR runs.id < ?) AND kind IN {marks(len(kinds))}
+            ORDER BY started_at DESC, runs.id DESC LIMIT {_PAGE}"""
+        id, started_at = "", math.inf
+        while page := self._rows(query, started_at, started_at, id, *kinds):
+            id, started_at = page[-1][:2]
+            yield from page
 
-    def _firsts(self, kinds: Sequence[str]) -> Iterator[tuple[str, float, _Gist, bytes]]:
-        """Yield the id, start and first result of each run, newest first."""
-        for starts in self._newest(kinds):
-            query = f"SELECT run, {_RESULT} FROM results WHERE position = 0 AND run IN {marks(len(starts))}"
-            found = dict(self._rows(query, *(id for id, _ in starts)))
-            for id, started_at in starts:
-                if id in found and (gist := self._decode(found[id], _Gist, id)):
-                    yield id, started_at, gist, found[id]
+    def _result(self, run_id: str, position: int) -> Result | None:
+        rows = self._rows(f"{_RESULTS} WHERE run = ? AND position = ?", run_id, position)
+        return self._results(run_id, rows).get(position) if rows else None
 
-    def _newest(self, kinds: Sequence[str]) -> Iterator[list[tuple[str, float]]]:
-        """Yield pages of run ids, newest first. The first is often enough, so it does not wait for the rest."""
-        query = f"""SELECT id, started_at FROM runs WHERE (started_at < ? OR (started_at = ? AND id < ?))
-            AND kind IN {marks(len(kinds))} ORDER BY started_at DESC, id DESC LIMIT ?"""
-        if first := self._rows(query, math.inf, math.inf, "", *kinds, _PAGE):
-            yield first
-            id, started_at = first[-1]
-            rest = self._rows(query, started_at, started_at, id, *kinds, -1)
-            yield from (rest[start : start + _PAGE] for start in range(0, len(rest), _PAGE))
+    def _results(self, run_id: str, rows: Sequence[Any]) -> dict[int, Result]:
+        scores: dict[int, dict[str, float]] = defaultdict(dict)
+        query = "SELECT position, metric, value FROM scores WHERE run = ? AND position BETWEEN ? AND ? ORDER BY rowid"
+        for position, metric, value in self._rows(query, run_id, rows[0][0], rows[-1][0]):
+            scores[position][metric] = math.nan if value is None else value
+        results = {}
+        for position, id, details, *stored in rows:
+            try:
+                result = json.decode(details, type=Result)
+                question = convert(self._unpacker.unpack(*stored) | {"id": result.question.id}, Question)
+            except _DAMAGE:
+                _warn_of_damage(self.path, f"{run_id}/{id}")
+                continue
+            verdict = replace(result.verdict, question=result.verdict.question or question.text)
+            results[position] = replace(result, question=question, verdict=verdict, scores=scores[position])
+        return results
+
+    def _question(self, key: bytes) -> Question | None:
+        try:
+            stored = self._rows("SELECT key, text, CAST(details AS BLOB) FROM questions WHERE key = ?", key)[0]
+            return convert(self._unpacker.unpack(*stored), Question)
+        except _DAMAGE:
+            return None
+
+    def _run(self, id: str, kind: str, title: str, setup: bytes, *rest: Any) -> Run | None:
+        questions, started_at, version, *life = rest
+        try:
+            settings = json.decode(setup, type=dict[str, Any])
+        except _DAMAGE:
+            _warn_of_damage(self.path, id)
+            return None
+        return Run(id, kind, title, settings, questions, started_at, present_state(*life), version)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         bound = [well_formed(value) if isinstance(value, str) else value for value in values]
+        return self._attempt(lambda: self._db.execute(query, bound).fetchall())
+
+    def _attempt(self, work: Callable[[], Found]) -> Found:
         try:
-            return self._patience.attempt(lambda: self._db.execute(query, bound).fetchall())
+            return self._patience.attempt(work)
         except sqlite3.Error as error:
             raise failure(self.path, error) from error
 
-    def _run(self, id: str, kind: str, title: str, setup: bytes, questions: int, started_at: float) -> Run | None:
-        settings = self._decode(setup, dict[str, Any], id)
-        return None if settings is None else Run(id, kind, title, settings, questions, started_at)
 
-    def _decode(self, data: bytes, shape: type[Shape], id: str) -> Shape | None:
-        try:
-            return json.decode(data, type=shape)
-        except ValueError:
-            _warn_of_damage(self.path, id)
-            return None
+def _opening(question: Question) -> str:
+    """Return the first message of its conversation."""
+    return question.turns[0].text if question.turns else question.text
 
 
 @cache  # a report reads a run several times
 def _warn_of_damage(path: Path, id: str) -> None:
-    logging.getLogger("folkmoot").warning("%s is damaged in the store %s, and is left out.", id, path)
+    log.warning("%s is damaged in the store %s, and is left out.", id, path)
 
 
 def _unreadable(id: str) -> NoReturn:

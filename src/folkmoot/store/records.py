@@ -1,10 +1,18 @@
 """What the store holds."""
 
-from typing import Any
+import os
+import socket
+import time
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from folkmoot.core import Answer, Completion, Gold, Question, Verdict
+
+RunState = Literal["running", "finished", "stopped", "failed"]
+
+HEARTBEAT_SECONDS = 15.0
+_SILENT_SECONDS = 120.0
 
 
 class StoredCall(Struct, frozen=True):
@@ -21,6 +29,8 @@ class Run(Struct, frozen=True):
     setup: dict[str, Any]  # members, method, options and seed; never a key
     questions: int
     started_at: float = 0.0
+    state: RunState = "running"
+    version: str = ""  # of the folkmoot that last started it; empty if that kept format 1
 
 
 class Compared(Struct, frozen=True, array_like=True):
@@ -48,3 +58,20 @@ class Result(Struct, frozen=True, omit_defaults=True):
 def is_hard_pick(verdict: Verdict) -> bool:
     """Whether its row of a review file was picked for being unsure, and so is no fair sample."""
     return verdict.details.get("picked_as") == "unsure"
+
+
+def this_process() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+def present_state(state: RunState, process: str, seen_at: float) -> RunState:
+    """A run whose process died could not say so. That shows at once on its machine, and elsewhere by its silence."""
+    if state != "running":
+        return state
+    host, _, id = process.rpartition(":")
+    if os.name == "posix" and host == socket.gethostname():  # on Windows the signal would be a Ctrl-C
+        try:
+            os.kill(int(id), 0)
+        except (OSError, ValueError):
+            return "stopped"
+    return "running" if abs(time.time() - seen_at) < _SILENT_SECONDS else "stopped"

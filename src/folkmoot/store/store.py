@@ -1,159 +1,182 @@
-"""Keeping calls and verdicts while a job runs."""
+"""Keeping a run's calls and verdicts while it runs."""
 
-import logging
-import sqlite3
+import asyncio
 import time
-from contextlib import AsyncExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from msgspec import json
+from msgspec import json, to_builtins
+from msgspec.structs import replace
 
-from folkmoot.core import Completion, StorageError, Usage
+from folkmoot.core import Completion, FolkmootError, Question, Usage
 from folkmoot.core.text import well_formed
-from folkmoot.store.database import transaction
+from folkmoot.store.database import log
 from folkmoot.store.disk import Disk
-from folkmoot.store.records import Result, Run, StoredCall, is_hard_pick
+from folkmoot.store.questions import Packer, QuestionRows
+from folkmoot.store.records import HEARTBEAT_SECONDS, Result, Run, RunState, StoredCall, is_hard_pick, this_process
 
 _RESULTS_PER_COMMIT = 256
-_RUNS, _CALLS, _RESULTS = "INSERT OR IGNORE INTO runs", "INSERT OR IGNORE INTO calls", "INSERT OR REPLACE INTO results"
-_REVISE = "UPDATE runs SET setup = ? WHERE id = ?"
+_CALLS, _RESULTS = "INSERT OR IGNORE INTO calls", "INSERT OR REPLACE INTO results"
 _decode_completion = json.Decoder(Completion).decode
 
 
-class Store:
-    """One run's use of the store, as an async context manager. It opens the file, unless lent an open `Disk`."""
+class _Asking(NamedTuple):
+    question: Question
+    rows: QuestionRows
+    about: bytes | None
 
-    def __init__(self, place: Path | Disk, run: Run) -> None:
+
+_asking: ContextVar[_Asking | None] = ContextVar("asking", default=None)
+
+
+class Store:
+    """One run's use of the store, as an async context manager. It opens the file, unless lent an open `Disk`.
+
+    durable: False for a run whose seed was just drawn. None of its calls can be in the store and nobody will resume
+        it, so none waits for the disk.
+    private: True to write nothing of the run. Its spending still goes into the ledger.
+    """
+
+    def __init__(self, place: Path | Disk, run: Run, *, durable: bool = True, private: bool = False) -> None:
         self._lent = isinstance(place, Disk)
         self.disk = place if isinstance(place, Disk) else Disk(place)
         self.path, self.run = self.disk.path, run
-        self.spent_before = 0.0  # by earlier starts of this run
+        self.durable, self._private = durable and not private, private
         self.paid = Usage()  # the calls made since this start
-        self._unrecorded_usd = 0.0
+        self._own: dict[bytes, StoredCall] = {}  # unless durable
+        self._statuses: set[str] = set()
+        self._packer = Packer()
 
     async def __aenter__(self) -> Self:
-        async with AsyncExitStack() as stack:
-            if not self._lent:
-                await stack.enter_async_context(self.disk)
-            await self.disk.use(self._begin)
-            stack.pop_all()
+        if not self._lent:
+            await self.disk.__aenter__()
+        try:
+            await self._begin()
+        except BaseException as error:
+            await self.__aexit__(type(error))
+            raise
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self._lent:
-            self.disk.commit_soon()
+        self._heartbeat.cancel()
+        if kind:
+            self._report("failed" if issubclass(kind, Exception) else "stopped")
+        elif "over_budget" in self._statuses:
+            self._report("stopped")
         else:
+            self._report("failed" if self._statuses == {"failed"} else "finished")
+        if not self._lent:
             await self.disk.__aexit__(kind)
 
     @property
-    def broken(self) -> StorageError | None:
-        """Once this is set, nothing new should be paid for."""
+    def broken(self) -> FolkmootError | None:
+        """While this is set, nothing new should be paid for."""
         return self.disk.broken
 
-    @property
-    def unrecorded_usd(self) -> float:
-        """What calls that left no reply may have cost."""
-        return self._unrecorded_usd
-
-    @unrecorded_usd.setter
-    def unrecorded_usd(self, amount: float) -> None:
-        if amount != self._unrecorded_usd:
-            self._unrecorded_usd = self.disk.batch.unrecorded[self.run.id] = amount
+    @contextmanager
+    def asking(self, question: Question, about: Question | None = None) -> Iterator[None]:
+        """File the calls made in this block under a question, which is forgotten with the one that it is `about`."""
+        token = _asking.set(_Asking(question, self._pack(question), self._pack(about).key if about else None))
+        try:
+            yield
+        finally:
+            _asking.reset(token)
 
     async def get(self, key: bytes) -> StoredCall | None:
+        if not self.durable:
+            return self._own.get(key)
         self.disk.batch.wanted.append(key)
         row = (await self.disk.commit()).found.get(key)
         try:
             return StoredCall(_decode_completion(row[1]), row[0]) if row else None
         except ValueError:
-            logging.getLogger("folkmoot").warning("A reply in the store %s is damaged, and is asked anew.", self.path)
-        # Under a key that no call has, it makes way for the new reply and still counts as spent.
-        statement = "UPDATE calls SET key = randomblob(16) WHERE key = ?"
-        await self.disk.use(lambda db: db.execute(statement, (key,)).close())
+            log.warning("A reply in the store %s is damaged, and is asked anew.", self.path)
+        self.disk.batch.updates.append(("DELETE FROM calls WHERE key = ?", (key,)))
+        await self.disk.commit()
         return None
 
     async def put(self, key: bytes, model: str, completion: Completion) -> None:
-        """Return once the call is on disk. It gets there even if the caller is cancelled meanwhile."""
-        self._add_call(key, model, completion)
-        await self.disk.commit()
+        """If durable, return once the call is on disk. It gets there even if the caller is cancelled meanwhile."""
+        self.paid.add_call(completion)
+        if not self._private:
+            asking, encoded = _asking.get(), json.encode(completion).decode()
+            row = key, self.run.id, model, time.time(), completion.cost_usd, encoded, asking and self._add(asking)
+            self.disk.batch.inserts[_CALLS].append(row)
+        if self.durable:
+            await self.disk.commit()
+        else:
+            self._own[key] = StoredCall(completion, self.run.id)
+            self.disk.commit_soon()
 
     async def keep(self, position: int, result: Result) -> None:
         """Add a verdict to the next commit. It can be made again from its calls, so it need not wait for one."""
-        verdict, encoded = result.verdict, json.encode(result).decode()
+        if self._private:
+            return
+        question, verdict, inserts = result.question, result.verdict, self.disk.batch.inserts
+        if not (asking := _asking.get()) or asking.question is not question:
+            asking = _Asking(question, self._pack(question), None)
+        bare = replace(verdict, question="") if verdict.question == question.text else verdict
+        details = replace(result, question=Question("", id=question.id), verdict=bare, scores={})
+        answer = verdict.answer if isinstance(verdict.answer, str | None) else _as_json(verdict.answer)
         correct = None if is_hard_pick(verdict) else result.correct  # the column that a run's accuracy is read from
-        rows = self.disk.batch.inserts[_RESULTS]
-        rows.append((self.run.id, position, verdict.id, verdict.status, correct, verdict.cost_usd, encoded))
-        if len(rows) >= _RESULTS_PER_COMMIT:
+        where = self.run.id, position, verdict.id, self._add(asking), result.arm, result.repeat
+        how = verdict.status, len(verdict.failures), verdict.confidence, correct, verdict.cost_usd
+        inserts[_RESULTS].append((*where, *how, answer, verdict.choice, verdict.reply, _as_json(details)))
+        for score in result.scores.items():
+            inserts["INSERT OR REPLACE INTO scores"].append((self.run.id, position, *score))
+        self._statuses.add(verdict.status)
+        if len(inserts[_RESULTS]) >= _RESULTS_PER_COMMIT:
             await self.disk.commit()
 
     async def flush(self) -> None:
         """Return once every verdict kept so far is on disk."""
         await self.disk.commit()
 
-    async def flush_spending(self) -> None:
-        """Return once `unrecorded_usd` is on disk, where a later start of this run finds it."""
-        await self.disk.commit()
-
     async def revise(self, setup: dict[str, Any]) -> None:
         """Record a setup that the run has settled only on its way."""
-        values = (json.encode(setup).decode(), self.run.id)
-        await self.disk.use(lambda db: db.execute(_REVISE, values).close())
+        self._update("setup = ?", _as_json(setup))
+        await self.disk.commit()
 
-    def _add_call(self, key: bytes, model: str, completion: Completion) -> None:
-        encoded = json.encode(completion).decode()
-        self.disk.batch.inserts[_CALLS].append((key, self.run.id, model, time.time(), completion.cost_usd, encoded))
-        self.paid.add_call(completion)
+    async def _begin(self) -> None:
+        run, setup = self.run, _as_json(self.run.setup)
+        if not self._private:
+            row = run.id, run.kind, well_formed(run.title), setup, run.questions, 0, "running", "", "", 0
+            self.disk.batch.inserts["INSERT OR IGNORE INTO runs"].append(row)
+        # A revised setup stays, and a damaged one is mended.
+        mended = "setup = CASE WHEN is_json(CAST(setup AS BLOB)) THEN setup ELSE ? END"
+        self._update(
+            f"started_at = ?, version = ?, {mended}", time.time(), import_module("folkmoot").__version__, setup
+        )
+        self._beat()
+        if self.durable or self.broken:  # which may have been put right
+            await self.disk.commit()
 
-    def _run_row(self) -> tuple[Any, ...]:
-        run = self.run
-        return run.id, run.kind, well_formed(run.title), json.encode(run.setup).decode(), run.questions, time.time(), 0
+    def _beat(self) -> None:
+        self._heartbeat = asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._beat)
+        self._report("running")
 
-    def _begin(self, db: sqlite3.Connection) -> None:
-        with transaction(db):
-            db.execute(f"{_RUNS} VALUES (?, ?, ?, ?, ?, ?, ?)", self._run_row())
-            db.execute("UPDATE runs SET started_at = ? WHERE id = ?", (time.time(), self.run.id))
-            (setup,) = db.execute("SELECT CAST(setup AS BLOB) FROM runs WHERE id = ?", (self.run.id,)).fetchone()
-            try:
-                json.decode(setup)
-            except ValueError:  # it is damaged
-                db.execute(_REVISE, (json.encode(self.run.setup).decode(), self.run.id))
-        paid = db.execute("SELECT total(cost_usd) FROM calls WHERE run = ?", (self.run.id,)).fetchone()[0]
-        self._unrecorded_usd = db.execute("SELECT unrecorded_usd FROM runs WHERE id = ?", (self.run.id,)).fetchone()[0]
-        self.spent_before = paid + self._unrecorded_usd
-
-
-class FreshStore(Store):
-    """For a run whose seed was just drawn.
-
-    None of its calls can be in the store and nobody will resume it, so no call waits for the disk.
-    """
-
-    def __init__(self, place: Path | Disk, run: Run) -> None:
-        super().__init__(place, run)
-        self._own: dict[bytes, StoredCall] = {}
-
-    async def __aenter__(self) -> Self:
-        if not self._lent:
-            await super().__aenter__()
-        self.disk.batch.inserts[_RUNS].append(self._run_row())
-        return self
-
-    def _begin(self, db: sqlite3.Connection) -> None:
-        """Only make sure that the store can be written, which is quicker than a commit."""
-        db.execute("BEGIN IMMEDIATE")
-        try:
-            db.execute(f"{_RUNS} VALUES (?, ?, ?, ?, ?, ?, ?)", self._run_row())
-        finally:
-            db.rollback()
-
-    async def get(self, key: bytes) -> StoredCall | None:
-        return self._own.get(key)
-
-    async def flush_spending(self) -> None:
-        pass
-
-    async def put(self, key: bytes, model: str, completion: Completion) -> None:
-        self._own[key] = StoredCall(completion, self.run.id)
-        self._add_call(key, model, completion)
+    def _report(self, state: RunState) -> None:
+        self._update("state = ?, process = ?, seen_at = ?", state, this_process(), time.time())
         self.disk.commit_soon()
+
+    def _update(self, columns: str, *values: object) -> None:
+        if not self._private:
+            self.disk.batch.updates.append((f"UPDATE runs SET {columns} WHERE id = ?", (*values, self.run.id)))
+
+    def _pack(self, question: Question) -> QuestionRows:
+        return self._packer.pack(to_builtins(question))
+
+    def _add(self, asking: _Asking) -> bytes:
+        batch, key = self.disk.batch, asking.rows.key
+        batch.questions[key] = asking.rows
+        if asking.about:
+            batch.inserts["INSERT OR IGNORE INTO quotes"].append((key, asking.about))
+        return key
+
+
+def _as_json(value: object) -> str:
+    return json.encode(value).decode()
