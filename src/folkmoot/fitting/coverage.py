@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from folkmoot.answers import choice_text
+from folkmoot.answers import choice_text, type_of
 from folkmoot.core import Form
 from folkmoot.fitting.features import form_of, parts_of, piece_of
 
@@ -16,7 +16,7 @@ class Coverage:
 
     def __init__(self, form: Form) -> None:
         forms = {part: form_of(form, part) for part in parts_of(form)}
-        self._forms = {part: own for part, own in forms.items() if own.choices or own.answer_type == "boolean"}
+        self._forms = {part: own for part, own in forms.items() if own.choices or type_of(own).options(own)}
         self._due, self._given = Counter[str](), Counter[str]()
 
     def add(self, reference: Any, leading: Any, *, given: bool) -> None:

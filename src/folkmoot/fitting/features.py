@@ -7,6 +7,7 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from folkmoot import voting
+from folkmoot.answers import type_of
 from folkmoot.core import Answer, Form, Question, Reply
 from folkmoot.fitting.policy import Part
 
@@ -53,7 +54,7 @@ def parts_of(form: Form) -> list[Part]:
     return [
         Part(name, label)
         for name, own in named
-        for label in (own.choices if own.answer_type == "labels" and own.choices else [""])
+        for label in (own.choices if type_of(own).shape is list and own.choices else [""])
     ]
 
 
@@ -93,7 +94,7 @@ def _split(question: Question, part: Part, replies: Sequence[Reply]) -> Split:
     for number, camp in enumerate(found):
         for at in camp.seats:
             camps[at] = number
-    options = {"boolean": 2, "choice": len(form.choices)}.get(form.answer_type, 0)
+    options = len(type_of(form).options(form))
     answers = [camp.answer for camp in found]
     return Split(camps, answers, [str(answer) if options else _shape(answer) for answer in answers], options)
 
@@ -114,7 +115,7 @@ def _grounds(question: Question, reply: Reply, asked: set[str], numbers: list[st
     """Return how an answer stands to the reasoning before it, and both to the question."""
     text, answer = reply.text[-_SEARCHED_CHARACTERS:].lower(), str(reply.answer).lower()
     reasoning = text.rpartition(answer)[0] or text
-    if question.answer_type == "choice" and not question.named:
+    if type_of(question).shape is str and not question.named:
         answer = dict(zip(ascii_lowercase, question.choices, strict=False)).get(answer, answer).lower()
     words = _TOKEN.findall(answer)[:_SOUGHT]
     return math.log1p(len(answer)), _share_in(reasoning, words), asked.issuperset(words), _share_in(text, numbers)

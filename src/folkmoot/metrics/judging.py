@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from folkmoot.answers import type_of
 from folkmoot.core import Question, Verdict
 from folkmoot.engine import Forecast, Method, digest, forecast
 from folkmoot.methods.single import single
@@ -59,7 +60,7 @@ def _judges(metrics: Sequence[Judged]) -> Iterable[Panel]:
 
 def _method(judge: Panel, question: Question) -> Method:
     """No two judges write a list of claims alike, so the first writes it."""
-    return single if question.answer_type == "text" else judge.method
+    return single if type_of(question).free_text else judge.method
 
 
 async def _foresee(judge: Panel, due: _Due) -> Forecast:

@@ -4,7 +4,7 @@ import re
 import string
 from collections import Counter
 
-from folkmoot.answers import choice_text, is_correct, read_answer
+from folkmoot.answers import choice_text, is_correct, read_answer, type_of
 from folkmoot.core import Answer, Form
 from folkmoot.datasets.gold import UNANSWERABLE
 from folkmoot.metrics.case import REFERENCE, Case, Metric, Need, computed
@@ -26,7 +26,7 @@ def multichoice() -> Metric:
 
     def measure(case: Case) -> list[bool]:
         lettered = _LETTERED.fullmatch(case.references[0])
-        if lettered and case.question.answer_type == "text":
+        if lettered and type_of(case.question).free_text:
             return [read_answer(_ANY_LETTER, case.text) == lettered[1]]
         return [_is_right(case, case.accepted[0])]
 
@@ -62,7 +62,7 @@ def squad() -> Metric:
 def _is_right(case: Case, reference: Answer) -> bool:
     form, answer = case.question, case.answer
     # In another tool's log, the answer to a choice is still prose.
-    if form.answer_type == "choice" and choice_text(form, answer) is None:
+    if form.choices and type_of(form).shape is str and choice_text(form, answer) is None:
         answer = read_answer(form, case.text)
     return is_correct(form, answer, reference)
 
