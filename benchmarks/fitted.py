@@ -24,7 +24,7 @@ from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot import voting
-from folkmoot.answers import free_text, is_correct, numeric, read_answer
+from folkmoot.answers import is_correct, numeric, read_answer, texts
 from folkmoot.datasets import Layout, load
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.models import open_models
@@ -251,7 +251,7 @@ def main():
     once("mmlu-pro/timing", lambda: timing(options.recorded / "mmlu-pro"))
     with (
         patch("folkmoot.engine.expect.read_answer", cache(read_answer)),
-        patch.object(free_text, "same_text", cache(free_text.same_text)),
+        patch.object(texts, "same_text", cache(texts.same_text)),
         patch.object(numeric, "_accepts", cache(numeric._accepts)),
     ):
         for seed, name in product(range(options.full_splits), TASKS):

@@ -1,6 +1,6 @@
 """Ask for, read and compare answers and ballots. No function here calls a model."""
 
-from folkmoot.answers import choices, fields, free_text, numeric  # noqa: F401  (each defines answer types)
+from folkmoot.answers import choices, fields, numeric, texts  # noqa: F401  (each defines answer types)
 from folkmoot.answers.answer_type import AnswerType, type_names, type_of
 from folkmoot.answers.ballots import read_approval, read_pick, read_points, read_ranking, read_stance
 from folkmoot.answers.forms import (

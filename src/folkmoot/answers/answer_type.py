@@ -10,7 +10,7 @@ from functools import cache
 from folkmoot.answers.markers import MARKER
 from folkmoot.answers.numbers import canonical
 from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import Unclear, bare, first_sentence, without_asides
+from folkmoot.answers.phrases import QUALIFIES, Unclear, bare, first_sentence, without_asides
 from folkmoot.answers.quotes import labelled_last_line
 from folkmoot.answers.reading import Reader, Value
 from folkmoot.core import Answer, Catalog, Form, InputError, unknown
@@ -18,6 +18,7 @@ from folkmoot.core import Answer, Catalog, Form, InputError, unknown
 UNKNOWN = "?"
 
 _WORKED_SOLUTION = pattern(r"(?:\A|\s)#### *([^\n]{1,200})\Z")
+_DOUBTFUL_GLOSS = pattern(rf"(?i)(?:\(|\. ){QUALIFIES}")
 _TYPES: dict[str, "AnswerType"] = {}
 
 
@@ -32,15 +33,18 @@ class AnswerType(Reader):
     examples: Sequence[str] = ()  # answers that differ, on which a forecast rehearses. No member sees them.
 
     shape: type = str  # a list or a dict is decided part by part
-    takes_choices = False
+    built_in = takes_choices = False
     free_text = False  # any words may be the answer, at any length
     numeric = False
     latex = False  # shown as a formula
     slow_to_compare = False  # `same` may take seconds, so it is first called on a thread and must remember its results
+    _asked_for = ""  # described, never shown as a pattern to fill in: small models copy a placeholder word for word
+    _rule = r"[^\n;]{1,200}"
 
     def __init_subclass__(cls) -> None:
         cls.name = (vars(cls).get("name") or cls.__name__).lower()
-        if type(_TYPES.get(cls.name)).__module__.startswith("folkmoot."):
+        cls.built_in = cls.__module__.startswith("folkmoot.")
+        if cls.name in _TYPES and _TYPES[cls.name].built_in:
             raise InputError(f"The answer type {cls.name!r} is built in. Give yours another `name`.")
         if not cls.name.startswith("_"):
             _TYPES[cls.name] = cls()
@@ -78,12 +82,11 @@ class AnswerType(Reader):
         return self.description
 
     def instruction(self, form: Form) -> str:
-        """Say what the last line gives. Show no pattern to fill in: small models copy it word for word."""
-        return f"only {self.describe(form)}."
+        return self._asked_for or f"only {self.describe(form)}."
 
     def grammar(self, form: Form) -> str:
         """Return the answer as a GBNF rule, for models whose output can be constrained."""
-        return r"[^\n;]{1,200}"
+        return self._rule
 
     def read(self, form: Form, reply: str) -> Answer | None:
         """Return the answer that a whole reply gives as its own, or None if it gives no single readable one."""
@@ -108,14 +111,16 @@ class AnswerType(Reader):
         return answer
 
     def _reference(self, form: Form, cell: object, text: str) -> Value | None:
-        return self.read_value(form, after_working(text))
+        # Spreadsheets and data frames hold a day as its midnight.
+        return self.read_value(form, after_working(text)) or self.read_value(form, text.removesuffix(" 00:00:00"))
 
     def _misfit(self, form: Form, text: str) -> InputError:
         cure = "Correct it, or choose another answer type."
         return InputError(f"The reference {quoted(text[:60])} is not {self.describe(form)}. {cure}")
 
     def _value(self, form: Form, line: str) -> Value | None:
-        for text in filter(None, dict.fromkeys((bare(line), bare(without_asides(first_sentence(line)))))):
+        unglossed = "" if _DOUBTFUL_GLOSS.search(line) else without_asides(first_sentence(line))
+        for text in filter(None, dict.fromkeys((bare(line), bare(unglossed)))):
             with suppress(ValueError, ArithmeticError, LookupError):
                 if (value := self.parse(form, text)) is not None:
                     return str(value)

@@ -35,15 +35,12 @@ _JUDGEMENT = pattern(
 
 class Boolean(AnswerType):
     description = "yes or no"
+    _asked_for = "only the word yes or the word no."
+    _rule = '("yes" | "no")'
+    _is_a_word = True
 
     def options(self, form: Form) -> tuple[str, ...]:
         return "yes", "no"
-
-    def instruction(self, form: Form) -> str:
-        return "only the word yes or the word no."
-
-    def grammar(self, form: Form) -> str:
-        return '("yes" | "no")'
 
     def _reference(self, form: Form, cell: object, text: str) -> Value | None:
         word = bare(after_working(text)).lower()
@@ -60,10 +57,7 @@ class Boolean(AnswerType):
             raise Unclear
         return match and ("yes" if (WORDS.get(match["word"].lower()) == "yes") != bool(match["not"]) else "no")
 
-    def _is_a_word(self, form: Form) -> bool:
-        return True
-
-    def _edges(self, form: Form, lines: list[str], sentences: list[str]) -> list[str]:
+    def _edges(self, lines: list[str], sentences: list[str]) -> list[str]:
         return [lines[0], lines[-1], sentences[-1]]
 
     def _bare(self, form: Form, line: str) -> Value | None:

@@ -82,9 +82,7 @@ class Choice(_WithChoices):
         value = _LEAD_IN.sub("", unwrapped)
         letter = None if by_name(form) or _IS_A_WORD.match(value) else _LETTER.match(value)
         if letter is None or not 0 <= ord(letter[1].upper()) - ord("A") < len(form.choices):
-            option = next(
-                (found for text in (line, unwrapped, value) if (found := _named(form, text)) is not None), None
-            )
+            option = next((n for text in (line, unwrapped, value) if (n := _named(form, text)) is not None), None)
             if option is None and letter:
                 raise Unclear
             return None if option is None else answer_for(form, option)
@@ -127,15 +125,13 @@ class Choice(_WithChoices):
 class Labels(_WithChoices):
     description = "all of these that apply, separated by commas, or none"
     shape = list
+    _asked_for = "the exact names of all the options that apply, separated by commas, or the word none if none applies."
 
     def example(self, form: Form, number: int) -> Answer:
         return [form.choices[number % len(form.choices)]]
 
     def rivals(self, form: Form, answer: Answer | None) -> list[Answer]:
         return [[c for c in form.choices if (c in (answer or ())) != (c == flipped)] for flipped in form.choices]
-
-    def instruction(self, form: Form) -> str:
-        return "the exact names of all the options that apply, separated by commas, or the word none if none applies."
 
     def grammar(self, form: Form) -> str:
         one, more = _one_of(form.choices), min(len(form.choices), _MOST_LABELS) - 1

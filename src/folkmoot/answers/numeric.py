@@ -39,12 +39,8 @@ class _Numeric(AnswerType):
 
 class Number(_Numeric):
     description = "a number"
-
-    def instruction(self, form: Form) -> str:
-        return "only the number, in digits and without units."
-
-    def grammar(self, form: Form) -> str:
-        return '"-"? [0-9]{1,20} ([./] [0-9]{1,12})?'
+    _asked_for = "only the number, in digits and without units."
+    _rule = '"-"? [0-9]{1,20} ([./] [0-9]{1,12})?'
 
     def same(self, form: Form, a: str, b: str) -> bool:
         return bool(_same_value(a, b))
@@ -62,9 +58,9 @@ class Number(_Numeric):
             after = numbers.without_denominator(plain(after).lstrip(" \n["))
         return super()._marked(form, depth, said, after)
 
-    def _is_critique(self, lines: list[str], sentences: list[str]) -> bool:
+    def _edges(self, lines: list[str], sentences: list[str]) -> list[str] | None:
         """Above a critique, "8/10" is no fraction."""
-        return len(sentences) > 1 and numbers.without_denominator(lines[0]) != lines[0]
+        return None if sentences[1:] and numbers.without_denominator(lines[0]) != lines[0] else [lines[0], lines[-1]]
 
     def _bare(self, form: Form, line: str) -> Value | None:
         return None if "=" in line else super()._bare(form, line)
@@ -77,9 +73,7 @@ class Number(_Numeric):
 class Math(_Numeric):
     description = "a mathematical expression"
     latex = slow_to_compare = True
-
-    def instruction(self, form: Form) -> str:
-        return "only the result, in simplest form, using LaTeX where needed."
+    _asked_for = "only the result, in simplest form, using LaTeX where needed."
 
     def same(self, form: Form, a: str, b: str) -> bool:
         return _accepts(a, b) and _accepts(b, a)
@@ -102,7 +96,7 @@ class Math(_Numeric):
         value = super()._marked(form, depth, said, after)
         return expressions.in_words(after) if not value and said.rank <= Rank.SUMMARY else value
 
-    def _edges(self, form: Form, lines: list[str], sentences: list[str]) -> list[str]:
+    def _edges(self, lines: list[str], sentences: list[str]) -> list[str]:
         last = lines[-1]
         return [last] if (len(lines) == 1 and "…" not in last) or last[:1] + last[-1:] in ("$$", "\\]") else []
 

@@ -18,6 +18,8 @@ _HEADED = pattern(r"""(?:^|[{,])[-#\s"']{0,9}([^\W\d][\w -]{0,30})["']? ?: ?("[^
 
 
 class Reader:
+    _is_a_word = False  # one that prose also uses in passing
+
     def _value(self, form: Form, line: str) -> Value | None:
         """Read the value that a line opens with."""
         raise NotImplementedError
@@ -33,11 +35,8 @@ class Reader:
     def _by_name(self, form: Form) -> bool:
         return False
 
-    def _is_a_word(self, form: Form) -> bool:
-        return self._by_name(form)
-
-    def _edges(self, form: Form, lines: list[str], sentences: list[str]) -> list[str]:
-        """Return the places in unmarked prose where a value may stand alone."""
+    def _edges(self, lines: list[str], sentences: list[str]) -> list[str] | None:
+        """Return the places in unmarked prose where a value may stand alone, or None if it is not to be read."""
         return [lines[0], lines[-1]]
 
     def _read(self, form: Form, reply: str, depth: int = 0) -> Value | None:
@@ -58,7 +57,7 @@ class Reader:
             return self._given(form, after, depth + 1)
         value = self._stated(form, after)
         # Any critique may use such words in passing: "No. The right answer is yes", "The answer is correct, but".
-        if value and said.rank == Rank.PHRASE and self._is_a_word(form):
+        if value and said.rank == Rank.PHRASE and (self._is_a_word or self._by_name(form)):
             opening = self._alone(form, first_sentence(said.before))
             if opening not in (None, value) or phrases.CONTRAST.search(after):
                 raise Unclear
@@ -87,21 +86,18 @@ class Reader:
         text = expressions.on_one_line(plain(phrases.without_sign_off(own)).strip())
         lines, sentences = text.split("\n"), phrases.sentences(text) or [""]
         *earlier, last = sentences
-        if not last or phrases.REFUSAL.search(last) or self._is_critique(lines, sentences):
+        if not last or phrases.REFUSAL.search(last) or (edges := self._edges(lines, sentences)) is None:
             return None
         # "Toxicity: high" counts where the value is a name, or the question uses that heading.
         asked = f" {form.instruction} {form.text}".casefold() if isinstance(form, Question) else ""
         alone = [v for name, v in _HEADED.findall(text) if self._by_name(form) or f" {name.casefold()}" in asked]
-        values = [self._alone(form, line) for line in dict.fromkeys(alone + self._edges(form, lines, sentences))]
+        values = [self._alone(form, line) for line in dict.fromkeys(alone + edges)]
         if not earlier or last.endswith((".", "!", "。", ")", "]", "$")):  # or else it broke off
             values.append(self._concluded(form, last, " ".join(earlier)))
         value = next((value for value in values if value is not None), None)
         if value is not None and form.choices:
             values += [self._alone(form, line) for line in lines[-30:]]  # it may only go through the options
         return value if all(other in (None, value) for other in values) else None
-
-    def _is_critique(self, lines: list[str], sentences: list[str]) -> bool:
-        return False
 
     def _alone(self, form: Form, line: str) -> Value | None:
         line = plain(line).strip('# \r"')

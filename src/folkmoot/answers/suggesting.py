@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from folkmoot.answers.answer_type import after_working, cell_text
 from folkmoot.answers.booleans import WORDS
@@ -29,6 +30,7 @@ def suggest_type(references: Iterable[object]) -> str:
     return "text"
 
 
+@lru_cache(maxsize=256)  # labels repeat
 def _kind(text: str) -> str:
     text = after_working(text)
     if text in ("0", "1"):

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from msgspec.structs import asdict
 
-from folkmoot.answers import AnswerType, read_answer, type_names, type_of
+from folkmoot.answers import AnswerType, type_names, type_of
 from folkmoot.core import Catalog, Field, Form, InputError, unknown
 from folkmoot.datasets.cells import brief, cell_text
 from folkmoot.datasets.choicefiles import read_choice_file
@@ -63,13 +63,24 @@ def find_type(given: TypeName, *, trusted: bool = False) -> AnswerType:
     form = Form(answer_type=str(getattr(given, "name", given)).strip().lower())
     if (found := type_of(form)).name != form.answer_type:
         raise unknown("answer type", str(given), sorted(type_names()))
-    if not type(found).__module__.startswith("folkmoot."):
-        if not found.describe(form) or len(set(found.options(form) or found.examples)) < 2:
-            raise InputError(f"The answer type {found.name} needs a `description`, and two or more `examples`.")
-        for example in found.options(form) or found.examples:
-            if read_answer(form, f"Final answer: {example}") is None:
-                raise InputError(f"The answer type {found.name} cannot read its example {example!r}. Mend `parse`.")
+    if not found.built_in:
+        _try_out(found, form)
     return found
+
+
+def _try_out(own: AnswerType, form: Form) -> None:
+    examples = own.options(form) or own.examples
+    if not own.describe(form) or isinstance(examples, str) or len(set(examples)) < 2:
+        raise InputError(f"The answer type {own.name} needs a `description`, and a list of two or more `examples`.")
+    answers = []
+    for example in examples:
+        answer = own.read_value(form, str(example))
+        if not isinstance(answer, str) or own.read_value(form, answer) != answer:
+            cure = "Make `parse` read it, and read what it returns."
+            raise InputError(f"The answer type {own.name} cannot read its example {example!r}. {cure}")
+        answers.append(answer)
+    own.same(form, *answers[:2])
+    own.aggregate(form, answers)
 
 
 def _choice_form(choices: Choices) -> Form:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from folkmoot.answers import same_answer, show_answer
-from folkmoot.answers.free_text import is_refusal
 from folkmoot.answers.parts import in_asked_form
 from folkmoot.answers.structured import json_text, read_json
-from folkmoot.answers.texts import undecorated
+from folkmoot.answers.texts import is_refusal, undecorated
 from folkmoot.core import Answer, Chat, Question, Reply, ToolCall, Verdict, prompt_text
 
 _NOT_SURE = "The panel is not sure enough to answer."

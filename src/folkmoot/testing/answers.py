@@ -4,6 +4,9 @@ import json
 import re
 from zlib import crc32
 
+from folkmoot.answers import how_to_end, type_names, type_of
+from folkmoot.core import Form
+
 CHARACTERS_PER_TOKEN = 4
 
 _SUM = re.compile(r"What is (-?\d+) \+ (-?\d+)\?")
@@ -70,6 +73,8 @@ def _options(opening: str, last: str) -> tuple[int, list[str]]:
     if choices or names:
         options, texts = list(choices) or names, list(choices.values()) or names
         first = texts.index(str(total)) if str(total) in texts else key // 1000
+    elif examples := _own_examples(opening):
+        options, first = examples, key // 1000
     elif total is not None:
         return key, [str(total + slip) for slip in range(len(_WORDS))]
     elif _YES_OR_NO.search(opening):
@@ -78,6 +83,14 @@ def _options(opening: str, last: str) -> tuple[int, list[str]]:
         options, first = list(map(str, range(100)) if _NUMBER.search(opening) else _WORDS), key // 1000
     first %= len(options)
     return key, options[first:] + options[:first]
+
+
+def _own_examples(prompt: str) -> list[str]:
+    """Return the answers of the user's own type that a prompt asks for, if this process knows it."""
+    for form in (Form(answer_type=name) for name in type_names()):
+        if not type_of(form).built_in and how_to_end(form) in prompt:
+            return list(type_of(form).options(form) or type_of(form).examples)
+    return []
 
 
 def _leaning(model: str) -> int:

@@ -23,6 +23,7 @@ class Lead(NamedTuple):
     share: float  # of the members; for labels and fields, that of the weakest part
     tie: bool = False
     fields: Mapping[str, "Lead"] = {}
+    aggregated: bool = False  # as a mean is, so even its backers may have written something else
 
 
 def camps(form: Form, history: Sequence[Positions]) -> list[Camp]:
@@ -32,10 +33,18 @@ def camps(form: Form, history: Sequence[Positions]) -> list[Camp]:
     with more backers in the round before comes first, and so on back to the first round; then the lowest seat.
     """
     found: list[Camp] = []
+    combined = _aggregate(form, history[-1])
+
+    def together(a: Answer, b: Answer) -> bool:
+        # Where near answers agree, 5 and 6 part ways over a mean of 7.
+        return same_answer(form, a, b) and (
+            combined is None or same_answer(form, a, combined) == same_answer(form, b, combined)
+        )
+
     for seat, answer in sorted(history[-1].items()):
         if answer is None:
             continue
-        camp = next((camp for camp in found if same_answer(form, camp.answer, answer)), None)
+        camp = next((camp for camp in found if together(camp.answer, answer)), None)
         if camp:
             camp.seats.append(seat)
         else:
@@ -69,18 +78,23 @@ def plurality(form: Form, history: Sequence[Positions]) -> Lead:
     if answer_type.shape is dict:
         parts = {field.name: plurality(field, _project(history, _field, field.name)) for field in form.fields}
         answer: Any = {name: lead.answer for name, lead in parts.items()}
-        return Lead(answer, min(p.share for p in parts.values()), any(p.tie for p in parts.values()), parts)
+        tie, aggregated = any(p.tie for p in parts.values()), any(p.aggregated for p in parts.values())
+        return Lead(answer, min(p.share for p in parts.values()), tie, parts, aggregated)
     if answer_type.shape is list:
         named = {label for answer in history[-1].values() for label in answer or ()}
         parts = {c: plurality(_YES_OR_NO, _project(history, _has_label, c)) for c in form.choices if c in named}
         share = min((p.share for p in parts.values()), default=readable / len(history[-1]))
         return Lead([c for c, p in parts.items() if p.answer == "yes"], share, any(p.tie for p in parts.values()))
-    given = [answer for _, answer in sorted(history[-1].items()) if isinstance(answer, str)]
-    if given and (combined := answer_type.aggregate(form, given)) is not None:
-        return Lead(str(combined), _backers(form, str(combined), history[-1]) / len(history[-1]))
+    if (combined := _aggregate(form, history[-1])) is not None:
+        return Lead(combined, _backers(form, combined, history[-1]) / len(history[-1]), aggregated=True)
     leader, *others = contenders(form, camps(form, history))
     tie = bool(others) and len(others[0].seats) == len(leader.seats)
     return Lead(leader.answer, len(leader.seats) / len(history[-1]), tie)
+
+
+def _aggregate(form: Form, positions: Positions) -> str | None:
+    given = [answer for _, answer in sorted(positions.items()) if isinstance(answer, str)]
+    return None if not given or (combined := type_of(form).aggregate(form, given)) is None else str(combined)
 
 
 def _parts_won(form: Form, found: Sequence[Camp]) -> dict[int, list[int]]:
