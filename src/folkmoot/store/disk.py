@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from msgspec import json
 
@@ -93,6 +93,14 @@ class Disk:
             log.warning("The store is still locked, so the newest replies were not kept.")
         finally:
             self._close()
+
+    async def read(self, query: str, *values: object) -> list[Any]:
+        """Return rows that are committed."""
+        rows = self._thread.submit(self._patience.attempt, lambda: self._db.execute(query, values).fetchall())
+        try:
+            return await asyncio.wrap_future(rows)
+        except sqlite3.Error as error:
+            raise failure(self.path, error) from error
 
     def commit_soon(self) -> None:
         """Have the present batch written in a moment, once whatever is being sent has gone out."""

@@ -145,7 +145,8 @@ class Forgetting:
             return True
         # A client may have dropped old turns, and the page adds those that were asked again.
         replies = self._column("SELECT reply FROM results WHERE question = ? AND reply != ''", key)
-        is_answered = any(reply.strip() in turn.text for turn in turns[at + 1 : at + 2] for reply in replies)
+        answers = _spoken(turns[at + 1 : at + 2]) - {""}  # a server passes on a reply without its last line
+        is_answered = any(answer in reply or reply.strip() in answer for answer in answers for reply in replies)
         return is_answered and (before <= own or own <= before)
 
     def _loaded(self, keys: Iterable[bytes]) -> Iterator[tuple[bytes, Question]]:

@@ -18,7 +18,7 @@ from folkmoot.core.text import well_formed
 from folkmoot.store.database import IN_MEMORY, Patience, connect, default_store, failure, log, marks, transaction
 from folkmoot.store.forgetting import Forgetting, Forgotten
 from folkmoot.store.questions import Unpacker
-from folkmoot.store.records import Result, Run, present_state
+from folkmoot.store.records import FINISHED, SETTLED, Result, Run, present_state
 
 Found = TypeVar("Found")
 
@@ -27,7 +27,6 @@ _PAGE = 200
 _RUNS = "SELECT id, kind, title, CAST(setup AS BLOB), questions, started_at, version, state, process, seen_at FROM runs"
 _RESULTS = """SELECT position, id, CAST(results.details AS BLOB), key, text, CAST(questions.details AS BLOB)
     FROM results LEFT JOIN questions ON key = question"""
-_FINISHED = "status NOT IN ('failed', 'over_budget')"
 _DAMAGE = ValueError, LookupError, TypeError
 
 
@@ -79,14 +78,14 @@ class History:
         return self._run(*rows[0]) or _unreadable(id)
 
     def progress(self, run_id: str) -> Progress:
-        query = f"""SELECT total({_FINISHED}), total({_FINISHED} AND correct IS NOT NULL),
-            total({_FINISHED} AND correct), count(*) - count(cost_usd), total(cost_usd) FROM results WHERE run = ?"""
+        query = f"""SELECT total({FINISHED}), total({FINISHED} AND correct IS NOT NULL),
+            total({FINISHED} AND correct), count(*) - count(cost_usd), total(cost_usd) FROM results WHERE run = ?"""
         finished, scored, correct, unpriced, cost = self._rows(query, run_id)[0]
         return Progress(int(finished), int(scored), int(correct), None if unpriced else cost)
 
     def settled(self, run_id: str) -> int:
         """Count the questions on which starting the run again would make no call."""
-        query = f"SELECT count(*) FROM results WHERE run = ? AND {_FINISHED} AND NOT failures"
+        query = f"SELECT count(*) FROM results WHERE run = ? AND {SETTLED}"
         return int(self._rows(query, run_id)[0][0])
 
     def results(self, run_id: str) -> Iterator[Result]:

@@ -11,6 +11,8 @@ from folkmoot.core import Answer, Completion, Gold, Question, Verdict
 
 RunState = Literal["running", "finished", "stopped", "failed"]
 
+FINISHED = "status NOT IN ('failed', 'over_budget')"  # of a row of results
+SETTLED = f"{FINISHED} AND NOT failures"
 HEARTBEAT_SECONDS = 15.0
 _SILENT_SECONDS = 120.0
 

@@ -6,18 +6,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from msgspec import json, to_builtins
 from msgspec.structs import replace
 
-from folkmoot.core import Completion, FolkmootError, Question, Usage
+from folkmoot.core import Completion, Question, Usage, Verdict
 from folkmoot.core.text import well_formed
 from folkmoot.store.database import log
 from folkmoot.store.disk import Disk
 from folkmoot.store.questions import Packer, QuestionRows
-from folkmoot.store.records import HEARTBEAT_SECONDS, Result, Run, RunState, StoredCall, is_hard_pick, this_process
+from folkmoot.store.records import (
+    HEARTBEAT_SECONDS,
+    SETTLED,
+    Result,
+    Run,
+    RunState,
+    StoredCall,
+    is_hard_pick,
+    this_process,
+)
 
 _RESULTS_PER_COMMIT = 256
 _CALLS, _RESULTS = "INSERT OR IGNORE INTO calls", "INSERT OR REPLACE INTO results"
@@ -34,17 +42,15 @@ _asking: ContextVar[_Asking | None] = ContextVar("asking", default=None)
 
 
 class Store:
-    """One run's use of the store, as an async context manager. It opens the file, unless lent an open `Disk`.
+    """One run's use of the store, as an async context manager. Leaving it records how the run ended.
 
     durable: False for a run whose seed was just drawn. None of its calls can be in the store and nobody will resume
         it, so none waits for the disk.
     private: True to write nothing of the run. Its spending still goes into the ledger.
     """
 
-    def __init__(self, place: Path | Disk, run: Run, *, durable: bool = True, private: bool = False) -> None:
-        self._lent = isinstance(place, Disk)
-        self.disk = place if isinstance(place, Disk) else Disk(place)
-        self.path, self.run = self.disk.path, run
+    def __init__(self, disk: Disk, run: Run, *, durable: bool = True, private: bool = False) -> None:
+        self.disk, self.run = disk, run
         self.durable, self._private = durable and not private, private
         self.paid = Usage()  # the calls made since this start
         self._own: dict[bytes, StoredCall] = {}  # unless durable
@@ -52,8 +58,6 @@ class Store:
         self._packer = Packer()
 
     async def __aenter__(self) -> Self:
-        if not self._lent:
-            await self.disk.__aenter__()
         try:
             await self._begin()
         except BaseException as error:
@@ -69,13 +73,6 @@ class Store:
             self._report("stopped")
         else:
             self._report("failed" if self._statuses == {"failed"} else "finished")
-        if not self._lent:
-            await self.disk.__aexit__(kind)
-
-    @property
-    def broken(self) -> FolkmootError | None:
-        """While this is set, nothing new should be paid for."""
-        return self.disk.broken
 
     @contextmanager
     def asking(self, question: Question, about: Question | None = None) -> Iterator[None]:
@@ -94,7 +91,7 @@ class Store:
         try:
             return StoredCall(_decode_completion(row[1]), row[0]) if row else None
         except ValueError:
-            log.warning("A reply in the store %s is damaged, and is asked anew.", self.path)
+            log.warning("A reply in the store %s is damaged, and is asked anew.", self.disk.path)
         self.disk.batch.updates.append(("DELETE FROM calls WHERE key = ?", (key,)))
         await self.disk.commit()
         return None
@@ -132,6 +129,19 @@ class Store:
         if len(inserts[_RESULTS]) >= _RESULTS_PER_COMMIT:
             await self.disk.commit()
 
+    async def settled(self) -> set[int]:
+        """Return the positions whose stored verdicts need no further call."""
+        query = f"SELECT position FROM results WHERE run = ? AND {SETTLED}"
+        return {position for (position,) in await self.disk.read(query, self.run.id)} if self.durable else set()
+
+    async def verdict(self, position: int) -> Verdict | None:
+        """Return a stored verdict, perhaps without its `question`, or None if it is damaged."""
+        query = "SELECT CAST(details AS BLOB) FROM results WHERE run = ? AND position = ?"
+        try:
+            return json.decode((await self.disk.read(query, self.run.id, position))[0][0], type=Result).verdict
+        except (ValueError, IndexError):
+            return None
+
     async def flush(self) -> None:
         """Return once every verdict kept so far is on disk."""
         await self.disk.commit()
@@ -152,7 +162,7 @@ class Store:
             f"started_at = ?, version = ?, {mended}", time.time(), import_module("folkmoot").__version__, setup
         )
         self._beat()
-        if self.durable or self.broken:  # which may have been put right
+        if self.durable or self.disk.broken:  # which may have been put right
             await self.disk.commit()
 
     def _beat(self) -> None:
