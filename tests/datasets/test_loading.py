@@ -351,3 +351,10 @@ def test_a_reference_is_read_in_the_light_of_its_column(cells, references):
 def test_a_number_that_may_be_negative_is_not_guessed(cell):
     with pytest.raises(InputError, match=r"row 2: .*may be negative"):
         load([{"question": "?", "answer": "4"}, {"question": "?", "answer": cell}])
+
+
+def test_an_error_gives_pythons_names_for_its_flags_once():
+    with pytest.raises(InputError, match=r"--column question=NAME.*That is `columns=` and `question=` in Python\.\)$"):
+        load([{"subject": "a", "body": "b"}])
+    with pytest.raises(InputError, match=r"--field NAME:TYPE\. \(That is `fields=` in Python\.\)$"):
+        load(["a"], Layout(fields=["urgent"]))

@@ -15,16 +15,15 @@ from typing import Any
 from folkmoot.core import Form, InputError, Item, Question
 from folkmoot.datasets import hub
 from folkmoot.datasets.cells import brief, id_text, is_blank, to_json
+from folkmoot.datasets.columns import Template, find_paths
 from folkmoot.datasets.files import MAX_COLUMNS, extension
 from folkmoot.datasets.items import ItemMaker, Reading, declared_form
-from folkmoot.datasets.layout import Layout
+from folkmoot.datasets.layout import Layout, with_python_names
 from folkmoot.datasets.mallm import with_mallm_rows
 from folkmoot.datasets.named import find_named, read_named
-from folkmoot.datasets.nested import find_paths
 from folkmoot.datasets.roles import assign_roles, header_recogniser, typed_names
 from folkmoot.datasets.spool import Spool
 from folkmoot.datasets.tables import PlacedRow, Row, RowSource, read_table
-from folkmoot.datasets.template import Template
 
 log = logging.getLogger("folkmoot")
 
@@ -119,6 +118,7 @@ class Dataset:
             self.id_column = None
 
 
+@with_python_names()
 def load(source: Any, layout: Layout = _PLAIN, *, token: str | None = None) -> Dataset:
     """Read and check questions.
 

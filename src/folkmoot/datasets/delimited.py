@@ -13,7 +13,6 @@ from typing import Any
 from folkmoot.core import InputError
 from folkmoot.datasets.files import MAX_ROW_CHARS, extension, read_lines
 from folkmoot.datasets.header import HEAD_ROWS, CellGrid, Line, Recogniser, find_header, not_empty
-from folkmoot.datasets.quotes import QUOTE_IT, without_stray_quotes
 
 log = logging.getLogger("folkmoot")
 
@@ -22,6 +21,9 @@ _WHOLE_LINE = "\x1f"  # separates nothing, so that a file of one column may hold
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from a chat
 _HEAD_LINES = 200
+_QUOTE_IT = 'Put the whole cell in quotes, and write " in it as "".'
+_NEIGHBOURS = 200
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
 
 
 def read_delimited(path: Path, recognise: Recogniser) -> CellGrid:
@@ -57,7 +59,9 @@ def read_delimited(path: Path, recognise: Recogniser) -> CellGrid:
 def _rows(path: Path, lines: Iterator[Line], separator: str, top: list[str], spaced: bool = False) -> Iterator[Line]:
     """`top` starts with the header as it was written. Whoever quotes the column names leaves no stray quote."""
     rows = filter(not_empty, lines)
-    return rows if top and _is_enclosed(top[0], separator) else without_stray_quotes(path.name, rows, separator, spaced)
+    return (
+        rows if top and _is_enclosed(top[0], separator) else _without_stray_quotes(path.name, rows, separator, spaced)
+    )
 
 
 def _is_enclosed(header: str, separator: str) -> bool:
@@ -136,5 +140,73 @@ def _parse(path: Path, lines: Iterable[str], separator: str, quoted: bool, space
         if "field limit" in str(error):
             cause = f"a cell is over the limit of {MAX_ROW_CHARS:,} characters. Cut it, or close its quote."
         else:
-            cause = f"a quoted cell does not end with its quote. {QUOTE_IT}"
+            cause = f"a quoted cell does not end with its quote. {_QUOTE_IT}"
         raise InputError(f"{path.name}, line {number}: {cause}") from None
+
+
+def _without_stray_quotes(name: str, lines: Iterator[Line], separator: str, spaced: bool = False) -> Iterator[Line]:
+    """Pass the rows on, but refuse a cell of several lines that is as likely to be rows between two stray quotes.
+
+    Both are well-formed CSV. Rows that were taken in bring ids, labels or values like those of their neighbours.
+    """
+    warned = False
+    before: list[Line] = []
+    while batch := list(islice(lines, _NEIGHBOURS)):
+        tall = [(number, cells) for number, cells in batch if "\n" in "".join(cells)]
+        doubted = [(number, cells, found) for number, cells in tall if (found := _taken_in(cells, separator, spaced))]
+        for number, cells, (text, values) in doubted:
+            # Likeness of form says little where cells of several lines are usual, or separators are part of the text.
+            is_text = text.count(separator) > len(values) * text.count("\n") or _THOUSANDS.search(text)
+            by_form = len(doubted) == len(tall) and not is_text
+            if any(_fits(found, column, before + batch, by_form) for column, found in values.items()):
+                raise InputError(
+                    f"{name}, line {number}: a quote opens a cell that takes in the rows below it. "
+                    f"{_QUOTE_IT} If it is one cell, put the column names in quotes too."
+                )
+            if not warned and len(doubted) == len(tall):
+                last, warned = number + "".join(cells).count("\n"), True
+                log.warning("%s, lines %d to %d are read as one row, for the quotes around them.", name, number, last)
+        yield from batch
+        before = batch
+
+
+def _taken_in(cells: list[str], separator: str, spaced: bool) -> tuple[str, dict[int, list[str]]] | None:
+    """If each line of a cell would make a row, return its text and the values that it holds for each other column."""
+    own = next(index for index, cell in enumerate(cells) if "\n" in cell)
+    left, right = range(own), range(own + 1, len(cells))
+    lines = [line.split(separator) for line in cells[own].replace("\r", "").split("\n")]
+    values: dict[int, list[str]] = {column: [] for column in (*left, *right)}
+    for position, parts in enumerate(lines):
+        starts, ends = left if position else (), right if position < len(lines) - 1 else ()
+        if parts == [""] and 0 < position < len(lines) - 1:
+            continue
+        if len(parts) <= len(starts) + len(ends):
+            return None
+        if not spaced and (
+            (starts and parts[len(starts)].startswith(" ")) or (ends and parts[-len(ends)].startswith(" "))
+        ):
+            return None
+        for column in starts:
+            values[column].append(parts[column].strip())
+        for column in ends:
+            values[column].append(parts[column - len(cells)].strip())
+    return cells[own], values
+
+
+def _fits(found: list[str], column: int, neighbours: list[Line], by_form: bool) -> bool:
+    """Return whether these values would mostly be at home in the column."""
+    known = [text for _, cells in neighbours if column < len(cells) and (text := cells[column].strip())]
+    seen, forms = set(known), set(map(_form, known))
+    if 2 * len(seen) < len(known):  # labels
+        fitting = [value in seen for value in found]
+    elif column == 0 and len(seen) == len(known) and all("0" in form and " " not in form for form in forms):  # ids
+        shortest = min(map(len, known), default=0)
+        fitting = [_form(value) in forms and len(value) >= shortest and seen.isdisjoint(found) for value in found]
+    else:
+        return by_form and 2 * sum(_form(value) in forms for value in found) > len(found)
+    return 2 * sum(fitting) >= len(found)
+
+
+def _form(value: str) -> str:
+    """Return `a` for any words, `0` for any digits, and the signs between them."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+(?: [^\W\d]+)*", "a", value))

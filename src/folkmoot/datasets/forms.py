@@ -13,7 +13,7 @@ from folkmoot.core import Catalog, Field, Form, InputError, unknown
 from folkmoot.datasets.cells import brief, cell_text
 from folkmoot.datasets.choicefiles import read_choice_file
 from folkmoot.datasets.files import check_choice_count
-from folkmoot.datasets.layout import Choices, Fields, TypeName
+from folkmoot.datasets.layout import Choices, Fields, TypeName, with_python_names
 
 FIXED_COLUMNS = (
     *("id", "answer", "confidence", "status", "calls", "input_tokens", "output_tokens", "cost_usd"),
@@ -22,6 +22,7 @@ FIXED_COLUMNS = (
 LETTERS = len(ascii_uppercase)
 
 
+@with_python_names()
 def make_form(
     *, answer_type: TypeName | None = None, choices: Choices = (), fields: Fields = (), trusted: bool = False
 ) -> Form:

@@ -11,14 +11,13 @@ from folkmoot.answers import read_reference, suggest_type, type_of
 from folkmoot.core import Answer, Form, Gold, InputError, Item, Question
 from folkmoot.datasets import options
 from folkmoot.datasets.cells import Formula, brief, cell_text, id_text, is_blank, name_key
+from folkmoot.datasets.columns import Template, inner_names, question_text, with_paths
 from folkmoot.datasets.forms import LETTERS, check_choices, find_type, make_form
 from folkmoot.datasets.gold import listed_answers, rules_in
 from folkmoot.datasets.layout import Layout
-from folkmoot.datasets.nested import inner_names, with_paths
 from folkmoot.datasets.references import ReferenceColumn, amounts, is_plain_number, letter_in
 from folkmoot.datasets.roles import Roles
 from folkmoot.datasets.tables import Row
-from folkmoot.datasets.template import Template, question_text
 
 _NO_GOLD = Gold()
 # Whatever a list under one of these names holds, each is an accepted answer.

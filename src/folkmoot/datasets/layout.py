@@ -1,6 +1,8 @@
 """Everything that says how rows become questions."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,6 +14,21 @@ from folkmoot.core import Field, InputError
 TypeName: TypeAlias = str | type[AnswerType]
 Choices: TypeAlias = Sequence[str] | Mapping[str, str] | str | Path
 Fields: TypeAlias = Sequence[str | Field] | Mapping[str, TypeName]
+
+_FLAG = re.compile(r"(?<![\w-])--(column|choice|field|answer-type|question|sheet|swap|out)s?\b")
+_PLURALS = {"column": "columns", "choice": "choices", "field": "fields"}
+
+
+@contextmanager
+def with_python_names() -> Iterator[None]:
+    """To an error that names the command's flags, add what Python calls them."""
+    try:
+        yield
+    except InputError as error:
+        names = dict.fromkeys(f"`{_PLURALS.get(flag, flag).replace('-', '_')}=`" for flag in _FLAG.findall(str(error)))
+        if not names or "in Python" in str(error):
+            raise
+        raise InputError(f"{error} (That is {' and '.join(names)} in Python.)") from None
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -33,6 +50,6 @@ class Layout(Struct, frozen=True, kw_only=True):
     ids_only: bool = False  # questions may be empty, since recorded replies are found by id
 
     def __post_init__(self) -> None:
-        for option, count in (("--limit", self.limit), ("--sample", self.sample)):
+        for option, count in (("limit", self.limit), ("sample", self.sample)):
             if count is not None and (not isinstance(count, int) or count < 1):
-                raise InputError(f"{option} is {count!r}. Give a whole number of rows, 1 or more.")
+                raise InputError(f"--{option} (`{option}=` in Python) is {count!r}. Give a whole number, 1 or more.")

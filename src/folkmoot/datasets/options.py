@@ -10,9 +10,9 @@ from typing import Any
 
 from folkmoot.core import InputError
 from folkmoot.datasets.cells import brief, id_text, is_blank
+from folkmoot.datasets.columns import question_text
 from folkmoot.datasets.files import check_choice_count
 from folkmoot.datasets.gold import listed_answers
-from folkmoot.datasets.template import question_text
 
 _MARKED = re.compile(r"\(?([A-Za-z])(?:\s?\)\s*|[.:]\s+)(?=\S)")
 _ON_ITS_LINE = re.compile(r"\n[ \t]*\(?([A-Z])[).:][ \t]+")

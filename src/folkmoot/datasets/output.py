@@ -13,6 +13,7 @@ from folkmoot.core.files import check_replaceable, staged, storing, write_failur
 from folkmoot.datasets.cells import with_values
 from folkmoot.datasets.dataset import Dataset
 from folkmoot.datasets.files import extension, is_gzipped
+from folkmoot.datasets.layout import with_python_names
 from folkmoot.datasets.merging import input_names, merge
 from folkmoot.datasets.writers import Delimited, JsonArray, JsonLines, OutputSpec, Writer, print_row
 from folkmoot.datasets.writers_binary import SHEET_ROWS, Parquet, Xlsx
@@ -80,6 +81,7 @@ def open_output(
         draft.answers, draft.finished = output.answers, output.finished
 
 
+@with_python_names()
 def check_output(path: Path, dataset: Dataset) -> None:
     kind = extension(path)
     if kind not in _WRITERS or (is_gzipped(path) and kind in (".parquet", ".xlsx")):

@@ -9,10 +9,9 @@ from string import ascii_lowercase
 from folkmoot.answers import type_of
 from folkmoot.core import Form, InputError, unknown
 from folkmoot.datasets.cells import brief, find_name, name_key, require_name
+from folkmoot.datasets.columns import Paths, Template, first_step, gap_names
 from folkmoot.datasets.header import Recogniser
 from folkmoot.datasets.layout import Layout
-from folkmoot.datasets.nested import Paths, first_step
-from folkmoot.datasets.template import Template, gap_names
 
 log = logging.getLogger("folkmoot")
 
