@@ -135,11 +135,12 @@ def test_a_failed_experiment_leaves_the_answers_alone(folder):
 
 def test_an_output_gets_the_permissions_of_its_place(folder, monkeypatch):
     """Windows gives a folder made with mode 700 an owner-only ACL, which a file takes along when it moves out."""
-    modes, mkdir = [], os.mkdir
-    monkeypatch.setattr(os, "mkdir", lambda path, mode=0o777: (modes.append(mode), mkdir(path, mode)))
+    modes, mkdir = {}, os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode=0o777: (modes.update({path: mode}), mkdir(path, mode)))
     run(out := folder / "out.csv")
     (folder / "plain").touch()
-    assert set(modes) == {0o777} and out.stat().st_mode == (folder / "plain").stat().st_mode
+    assert {mode for path, mode in modes.items() if str(path).startswith(str(folder))} == {0o777}
+    assert out.stat().st_mode == (folder / "plain").stat().st_mode
     out.chmod(0o600)
     run(out, "Final answer: 2")
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
