@@ -64,8 +64,8 @@ def main() -> None:
 
 
 def _explain(error: Exception) -> int:
-    from folkmoot.cli.terminal import one_line
     from folkmoot.core import FolkmootError, InputError
+    from folkmoot.core.text import one_line
 
     if isinstance(error, FolkmootError):
         message, status = str(error), 2 if isinstance(error, InputError) else 1

@@ -9,60 +9,61 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from folkmoot.cli.options import Many, PanelOptions, QuestionOptions, TableOptions
-from folkmoot.cli.terminal import confirm_spending, log
+from folkmoot.cli.options import Many, PanelFlags, QuestionFlags, TableFlags
+from folkmoot.cli.terminal import can_confirm, confirm_spending, log
 from folkmoot.core import InputError, Member, unknown
 from folkmoot.datasets import check_plain_text
 from folkmoot.engine import Method
 from folkmoot.methods import find_method
-from folkmoot.panel import Panel
-from folkmoot.panel.panel import default_panel
+from folkmoot.panel import Panel, PanelOptions, QuestionOptions, TableOptions, default_panel
 from folkmoot.panel.questions import MOST_BYTES
 from folkmoot.panel.saved import read_panel
+from folkmoot.runs import check_outputs
 
-_PASSED_ON = ("budget", "quorum", "seed", "store", "concurrency", "max_error", "ray")
 
-
-def make_panel(options: PanelOptions) -> Panel:
+def make_panel(flags: PanelFlags, *, no_wait: bool = False) -> Panel:
     """Build the panel, and save it if asked. What is typed wins over what was saved."""
-    check_members(options)
-    if options.models:
-        given: dict[str, Any] = {"members": options.models}
-    else:
-        given = read_panel(options.panel) if options.panel else default_panel()
-    given["members"] = adjusted([m if isinstance(m, Member) else Member(m) for m in given["members"]], options)
-    method = find_method(options.method or "debate") if options.method or "method" not in given else given["method"]
-    given["method"] = with_settings(method, options.settings)
-    given |= {name: value for name in _PASSED_ON if (value := getattr(options, name)) is not None}
-    check_ray(options, given["members"])
-    panel = Panel(**given, confirm=confirm_spending if sys.stderr.isatty() else None)
-    if options.save:
-        log.info("Saved the panel to %s.", panel.save(options.save))
+    options = panel_options(flags)
+    given: dict[str, Any]
+    given = {"members": flags.models} if flags.models else read_panel(flags.panel) if flags.panel else default_panel()
+    members = adjusted(given["members"], flags)
+    method = find_method(flags.method or "debate") if flags.method or "method" not in given else given["method"]
+    check_ray(flags, members)
+    given |= options | {"members": members, "method": with_settings(method, flags.settings)}
+    panel = Panel(**given, wait_for_all=not no_wait)
+    if flags.save:
+        log.info("Saved the panel to %s.", panel.save(flags.save))
     return panel
 
 
-def check_members(options: PanelOptions) -> None:
-    if options.panel and options.models:
+def panel_options(flags: PanelFlags) -> dict[str, Any]:
+    if flags.panel and flags.models:
         raise InputError("--panel and -m both name the members. Give one of them.")
+    return _typed(flags, PanelOptions) | {"confirm": confirm_spending if can_confirm() else None}
+
+
+def _typed(flags: object, options: type) -> dict[str, Any]:
+    """Return those of the library's options that were typed under their own names."""
+    return {name: value for name in options.__annotations__ if (value := getattr(flags, name, None)) is not None}
 
 
 def with_settings(method: Method, settings: Many) -> Method:
     return method(**{key.replace("-", "_"): _value(text) for key, text in _pairs(settings, "--set KEY=VALUE")})
 
 
-def adjusted(members: Sequence[Member], options: PanelOptions, judges: Sequence[Member] = ()) -> list[Member]:
+def adjusted(given: Sequence[Member | str], flags: PanelFlags, judges: Sequence[Member] = ()) -> list[Member]:
     """Apply the options that set something for one member. The judges follow, and change only when named."""
-    everyone, members = range(len(members)), [*members, *judges]
+    everyone, members = range(len(given)), [*(m if isinstance(m, Member) else Member(m) for m in given), *judges]
     # One model's own field wins over one for all, in whatever order they were typed.
-    for key, text in sorted(_pairs(options.params, "--param [MODEL:]KEY=JSON"), key=lambda pair: ":" in pair[0]):
+    for key, text in sorted(_pairs(flags.params, "--param [MODEL:]KEY=JSON"), key=lambda pair: ":" in pair[0]):
         model, _, name = key.rpartition(":")
         for index in _named(members, model) if model else everyone:
             members[index] = replace(members[index], params={**members[index].params, name: _value(text)})
     changes = [
-        *(("persona", *pair) for pair in _pairs(options.personas, "--persona MODEL=TEXT")),
-        *(("key_env", *pair) for pair in _pairs(options.key_variables, "--key-env MODEL=VARIABLE")),
-        *(("endpoint", *pair) for pair in _pairs(options.endpoints, "--endpoint MODEL=NAME")),
-        *(("price", model, _price(text)) for model, text in _pairs(options.prices, "--price MODEL=IN,OUT")),
+        *(("persona", *pair) for pair in _pairs(flags.personas, "--persona MODEL=TEXT")),
+        *(("key_env", *pair) for pair in _pairs(flags.key_variables, "--key-env MODEL=VARIABLE")),
+        *(("endpoint", *pair) for pair in _pairs(flags.endpoints, "--endpoint MODEL=NAME")),
+        *(("price", model, _price(text)) for model, text in _pairs(flags.prices, "--price MODEL=IN,OUT")),
     ]
     for setting, model, value in changes:
         named = _named(members, model)
@@ -74,14 +75,14 @@ def adjusted(members: Sequence[Member], options: PanelOptions, judges: Sequence[
 
 
 def question_arguments(
-    options: QuestionOptions, outputs: Sequence[str | Path | None] = (), piped: str = ""
+    flags: QuestionFlags, outputs: Sequence[str | Path | None] = (), piped: str = ""
 ) -> dict[str, Any]:
     """Read the files that the options name, none of which may be among the `outputs`."""
-    field_files = (spec.partition("=@")[2] for spec in options.field or ())
-    keep_apart([options.choices, *(options.context or ()), *field_files], outputs)
-    if options.choice and options.choices:
+    field_files = (spec.partition("=@")[2] for spec in flags.fields or ())
+    check_outputs(outputs, [flags.choices, *(flags.context or ()), *field_files])
+    if flags.choice and flags.choices:
         raise InputError("--choice and --choices both give the choices. Use one of them.")
-    files = options.context or []
+    files = flags.context or []
     if files.count("-") > 1:
         raise InputError("Standard input can be read only once. Give --context - once.")
     texts = [read_text(file) for file in files]
@@ -89,30 +90,16 @@ def question_arguments(
         files, texts = [*files, "-"], [*texts, piped]
     if len(files) > 1:
         texts = [text if file == "-" else f"File {file}:\n{text}" for file, text in zip(files, texts, strict=True)]
-    return {
-        "answer_type": options.answer_type,
-        "choices": options.choices or options.choice or (),
-        "fields": options.field or (),
-        "instruction": options.instruction,
-        "context": "\n\n".join(texts),
-        "brief": options.brief,
-    }
+    read = {"choices": flags.choices or flags.choice or (), "context": "\n\n".join(texts)}
+    return _typed(flags, QuestionOptions) | read
 
 
-def keep_apart(inputs: Sequence[str | Path | None], outputs: Sequence[str | Path | None]) -> None:
-    read = {Path(file).expanduser().resolve() for file in inputs if file and file != "-"}
-    for output in filter(None, outputs):
-        if Path(output).expanduser().resolve() in read:
-            raise InputError(f"{output} is one of the input files, which are never overwritten. Name another.")
-
-
-def table_arguments(options: TableOptions) -> dict[str, Any]:
+def table_arguments(flags: TableFlags) -> dict[str, Any]:
     columns: dict[str, str] = {}
-    for role, name in _pairs(options.column, "--column ROLE=NAME"):
+    for role, name in _pairs(flags.column, "--column ROLE=NAME"):
         if columns.setdefault(role, name) != name:
             raise InputError(f"--column names two columns for {role}. Give one, or for choices --column choices=A,B.")
-    plain = {name: getattr(options, name) for name in ("question", "sheet", "limit", "sample", "swap")}
-    return plain | {"columns": columns}
+    return _typed(flags, TableOptions) | {"columns": columns}
 
 
 def refuse(what: str, typed: dict[str, Any]) -> None:
@@ -121,9 +108,9 @@ def refuse(what: str, typed: dict[str, Any]) -> None:
         raise InputError(f"{names[0]} does not go with {what}. Leave it out.")
 
 
-def check_ray(options: PanelOptions, members: Sequence[Member]) -> None:
+def check_ray(flags: PanelFlags, members: Sequence[Member]) -> None:
     if not any(str(member.model).lower().startswith("local/") for member in members):
-        refuse("members that are not local/", {"--ray": options.ray})
+        refuse("members that are not local/", {"--ray": flags.ray})
 
 
 def read_text(file: str, *, may_be_empty: bool = False) -> str:

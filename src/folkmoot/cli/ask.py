@@ -7,7 +7,7 @@ from typing import Annotated
 from click.exceptions import Exit
 
 from folkmoot.cli.declaring import argument, option
-from folkmoot.cli.options import DryRun, Json, NoWait, PanelOptions, QuestionOptions
+from folkmoot.cli.options import DryRun, Json, NoWait, PanelFlags, QuestionFlags
 
 _WHOLE_ID = re.compile(r"(?=\d*[a-f])[0-9a-f]{12}(/.+)?")
 _SILENT = (
@@ -21,8 +21,8 @@ _LATE = (
 
 
 def ask(
-    members: PanelOptions,
-    form: QuestionOptions,
+    members: PanelFlags,
+    form: QuestionFlags,
     words: Annotated[
         list[str] | None, argument(metavar="QUESTION", help="The question; - reads standard input.")
     ] = None,
@@ -38,9 +38,9 @@ def ask(
     from folkmoot.cli import piped
     from folkmoot.cli.arguments import make_panel, question_arguments, read_text
     from folkmoot.cli.progress import watch_members
-    from folkmoot.cli.terminal import count, log, say
+    from folkmoot.cli.terminal import log, say
     from folkmoot.cli.verdicts import print_forecast, print_verdict
-    from folkmoot.core import FolkmootError, InputError
+    from folkmoot.core import FolkmootError, InputError, count
 
     words = list(words or ())
     if follows and not words and not _WHOLE_ID.fullmatch(follows):  # with no id, the option took the question
@@ -61,7 +61,7 @@ def ask(
     text = read_text("-", may_be_empty=True) if unannounced and not silent else ""
     arguments = question_arguments(form, piped=text)
     arguments["follows"] = follows
-    panel = make_panel(members).replace(wait_for_all=not no_wait)
+    panel = make_panel(members, no_wait=no_wait)
     if text:
         log.info("Took %s from standard input as context.", count(text.count("\n") + 1, "line"))
     if silent:
@@ -80,12 +80,12 @@ def ask(
     raise Exit(verdict.status in ("failed", "over_budget"))
 
 
-def _only_save(members: PanelOptions, form: QuestionOptions, flags: dict[str, bool]) -> None:
+def _only_save(members: PanelFlags, form: QuestionFlags, flags: dict[str, bool]) -> None:
     from folkmoot.cli.arguments import make_panel, refuse
 
     is_fitted = str(members.save).endswith(".json")
     unsaved = ("seed", "store", "concurrency", "ray", *(("budget", "quorum") if is_fitted else ()))
     typed = {name: getattr(members, name) is not None for name in unsaved} | asdict(form)
-    options = {f"--{name.replace('_', '-')}": value for name, value in typed.items()}
+    options = {f"--{name.replace('_', '-').replace('fields', 'field')}": value for name, value in typed.items()}
     refuse("--save and no question, as a saved panel does not hold it", options | flags)
     make_panel(members)

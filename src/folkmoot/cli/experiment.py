@@ -1,91 +1,55 @@
-"""`folkmoot run --config`: our grids, and MALLM's configs and flags."""
+"""`folkmoot run --config`: a grid or a MALLM config, with what was typed laid over it."""
 
-import sys
-from dataclasses import asdict, dataclass, field, make_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from folkmoot.cli.declaring import option
-from folkmoot.cli.options import Many, PanelOptions
-from folkmoot.experiments.mallm.keys import KEYS
-
-if TYPE_CHECKING:
-    from folkmoot.experiments.experiment import Experiment
-    from folkmoot.runs import Summary
+from folkmoot.cli.arguments import adjusted, check_ray, panel_options, refuse, with_settings
+from folkmoot.cli.options import ExperimentFlags, PanelFlags
+from folkmoot.cli.terminal import log, say
+from folkmoot.cli.verdicts import print_forecast
+from folkmoot.core import count, dollars
+from folkmoot.core.text import columns
+from folkmoot.experiments.experiment import Experiment
+from folkmoot.experiments.grid import Grid
+from folkmoot.experiments.gridfile import read_grid
+from folkmoot.experiments.mallm.batch import Batch
+from folkmoot.experiments.mallm.configs import read_flag
+from folkmoot.experiments.mallm.method import mallm
+from folkmoot.methods import find_method
+from folkmoot.panel import Panel, default_panel
+from folkmoot.panel.saved import read_panel
 
 _MOST_ARMS_LISTED = 30
 
 
-@dataclass
-class ExperimentOptions:
-    config: Annotated[
-        Path | None, option(metavar="FILE", help="An experiment: a TOML grid, or MALLM's JSON. Its keys are flags too.")
-    ] = None
-    metric: Annotated[Many, option(metavar="NAME", help="An experiment's score beside accuracy. Repeat it.")] = None
-    same_spend: Annotated[
-        bool, option("--same-spend", help="Add to a grid the best member, sampled for each arm's spend.")
-    ] = False
-    extensive: Annotated[bool, option("--extensive", help="MALLM's eval files also score every message.")] = False
-
-
-def _flag(key: str) -> tuple[str, Any, Any]:
-    names = (f"--{key}", f"--{key.replace('_', '-')}")
-    return key, Annotated[str | None, option(*names, help="", hidden=True)], field(default=None, repr=False)
-
-
-if TYPE_CHECKING:
-    MallmFlags = Any
-else:
-    MallmFlags = make_dataclass("MallmFlags", map(_flag, KEYS))
-
-
-def typed_flags(flags: MallmFlags) -> dict[str, str]:
-    return {key: text for key, text in asdict(flags).items() if text is not None}
-
-
 def make_experiment(
-    data: str | None, members: PanelOptions, layout: dict[str, Any], chosen: ExperimentOptions, flags: dict[str, str]
-) -> "Experiment":
-    """What is typed wins over the file."""
-    from folkmoot.cli.arguments import check_members, refuse
-    from folkmoot.cli.grids import make_grid
-    from folkmoot.cli.terminal import confirm_spending
-
-    check_members(members)
-    is_mallm = chosen.config is None or chosen.config.suffix.lower() == ".json"
+    data: str | None, members: PanelFlags, layout: dict[str, Any], chosen: ExperimentFlags, flags: dict[str, str]
+) -> Experiment:
+    settings = panel_options(members)
     refuse("an experiment", {"--save": members.save, "--swap": layout.get("swap")})
-    layout = {
-        key: value for key, value in layout.items() if value or (key in ("limit", "sample") and value is not None)
-    }
-    typed = {name: getattr(members, name) for name in ("budget", "quorum", "seed", "store", "concurrency", "ray")}
-    settings = {name: value for name, value in typed.items() if value is not None}
-    settings["confirm"] = confirm_spending if sys.stderr.isatty() else None
+    layout = {key: value for key, value in layout.items() if value or key in ("limit", "sample")}
     if chosen.metric:
         settings["metrics"] = [name.strip() for names in chosen.metric for name in names.split(",")]
-    if is_mallm:
+    if chosen.config is None or chosen.config.suffix.lower() == ".json":
+        refuse("a MALLM config", {"--same-spend": chosen.same_spend})
         return _batch(data, members, layout, chosen, flags, settings)
     refuse("a grid", {"--extensive": chosen.extensive, **{f"--{key}": True for key in flags}})
-    assert chosen.config
-    return make_grid(chosen.config, data, members, layout, settings, same_spend=chosen.same_spend)
+    given = read_grid(chosen.config) | settings
+    if data:
+        given |= {"data": data, "datasets": None}
+    if chosen.same_spend:
+        given["same_spend"] = True
+    _lay_over(given, layout)
+    _name_members(given, members)
+    _adjust_members(given, members)
+    _choose_methods(given, members)
+    grid = Grid(**given)
+    if not any(entry.same_spend for entry in grid.entries):
+        refuse("a grid of only saved panels, single, vote and self-consistency", {"--same-spend": chosen.same_spend})
+    return grid
 
 
-def run_experiment(experiment: "Experiment", out: str | None) -> "Summary":
-    from folkmoot.cli.progress import watch_run
-    from folkmoot.cli.terminal import columns, say
-    from folkmoot.report import text_report
-
-    with watch_run() as update:
-        results = experiment.run(out=out, keep_rows=False, on_progress=update)
-    say(text_report(results.outcomes), err=out == "-")
-    say(f"\n{columns(_facts(results.summary, getattr(experiment, 'outputs', [])))}", err=out == "-")
-    return results.summary
-
-
-def print_plan(experiment: "Experiment") -> None:
-    from folkmoot.cli.terminal import columns, count, say
-    from folkmoot.cli.verdicts import print_forecast
-    from folkmoot.core import dollars
-
+def print_plan(experiment: Experiment) -> None:
     arms, forecast, same_spend = experiment.plan()
     say(f"{count(len(arms), 'arm')}, {count(experiment.repeats, 'repeat')}:")
     say(columns([("", arm.dataset, arm.name) for arm in arms[:_MOST_ARMS_LISTED]]))
@@ -103,19 +67,13 @@ def print_plan(experiment: "Experiment") -> None:
 
 def _batch(
     data: str | None,
-    members: PanelOptions,
+    members: PanelFlags,
     layout: dict[str, Any],
-    chosen: ExperimentOptions,
+    chosen: ExperimentFlags,
     flags: dict[str, str],
     settings: dict[str, Any],
-) -> "Experiment":
-    from folkmoot.cli.arguments import adjusted, refuse, with_settings
-    from folkmoot.experiments.mallm.batch import Batch
-    from folkmoot.experiments.mallm.configs import read_flag
-    from folkmoot.experiments.mallm.method import mallm
-
-    refuse("a MALLM config", {"--method": members.method, "--panel": members.panel, "--same-spend": chosen.same_spend})
-    refuse("a MALLM config", {"--ray": members.ray is not None})
+) -> Batch:
+    refuse("a MALLM config", {"--method": members.method, "--panel": members.panel, "--ray": members.ray})
     options = with_settings(mallm, members.settings).chosen
     same_thing: dict[str, dict[str, Any]] = {
         "input_json_file_path": {"DATA": data},
@@ -140,19 +98,52 @@ def _batch(
     )
 
 
-def _facts(totals: "Summary", outputs: list[Path]) -> list[tuple[str, str]]:
-    from folkmoot.cli.terminal import count
-    from folkmoot.core import dollars, short_name
-    from folkmoot.core.account import describe_usage
+def _lay_over(given: dict[str, Any], layout: dict[str, Any]) -> None:
+    """A data set's own settings would win over those for all, so they change too."""
+    for table in (given, *(own for own in (given.get("datasets") or {}).values() if isinstance(own, dict))):
+        columns = table.get("columns", given.get("columns", {})) | layout.get("columns", {})
+        table.update(layout, columns=columns)
 
-    alone = f"{dollars(totals.usage.cost_usd)}; {count(totals.usage.calls, 'call')}"
-    facts = [
-        ("Spent now", describe_usage(totals.paid or totals.usage, totals.seconds)),
-        ("Unshared", f"{alone}, had each arm paid alone"),
-    ]
-    for member, times in totals.left_out.items():
-        facts.append(("Left out", f"{short_name(member)}, from {count(times, 'verdict')}: {totals.reasons[member]}"))
-    facts += [("Note", f"{note} ({count(times, 'verdict')})") for note, times in totals.notes.items()]
-    if outputs:
-        facts.append(("Wrote", f"{outputs[0]}" + (f" and {len(outputs) - 1:,} more" if outputs[1:] else "")))
-    return [*facts, ("Run", f"folkmoot report {totals.run}")]
+
+def _name_members(given: dict[str, Any], typed: PanelFlags) -> None:
+    """Settle who sits. A saved panel becomes its arguments."""
+    if typed.models:
+        given |= {"models": list(typed.models), "panels": {}}
+    elif typed.panel:
+        given |= {"models": None, "panels": {Path(typed.panel).stem: typed.panel}}
+    elif given.get("models") is None and not given.get("panels"):
+        given["models"] = list(default_panel()["members"])
+    panels = given.get("panels", {})
+    given["panels"] = {name: read_panel(each) if isinstance(each, str) else each for name, each in panels.items()}
+
+
+def _adjust_members(given: dict[str, Any], typed: PanelFlags) -> None:
+    panels = (each["members"] if isinstance(each, dict) else each for each in given["panels"].values())
+    lists, judges = [given.get("models") or [], *panels], given.get("judge", [])
+    # All at once, since a name need only be in one of the panels.
+    changed = adjusted([member for each in lists for member in each], typed, judges)
+    check_ray(typed, changed)
+    for each in (*lists, judges):
+        each[:], changed = changed[: len(each)], changed[len(each) :]
+    # A field that is typed for everyone no longer tells arms apart.
+    fixed = {param.partition("=")[0].strip() for param in typed.params or ()}
+    given["params"] = {key: value for key, value in given.get("params", {}).items() if key not in fixed}
+
+
+def _choose_methods(given: dict[str, Any], typed: PanelFlags) -> None:
+    """A saved panel keeps its own method, unless one is typed."""
+    panels = given["panels"]
+    saved = {name: each for name, each in panels.items() if isinstance(each, dict)}
+    if typed.method:
+        given["methods"] = [with_settings(find_method(typed.method), typed.settings)]
+        panels |= {name: each["members"] for name, each in saved.items()}
+        if typed.panel:
+            given.setdefault("quorum", next(iter(saved.values())).get("quorum"))
+        return
+    if not typed.panel:
+        refuse("a grid unless --method or --panel is given", {"--set": typed.settings})
+    elif "methods" in given:
+        log.info("The panel keeps its own method, in place of the grid's. --method gives it another.")
+    for name, each in saved.items():
+        quorum = each.get("quorum") if typed.quorum is None else typed.quorum
+        panels[name] = Panel(each["members"], with_settings(each["method"], typed.settings), quorum=quorum)

@@ -1,36 +1,21 @@
 """`folkmoot fit`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from click.exceptions import Exit
 
 from folkmoot.cli.declaring import argument, option
-from folkmoot.cli.options import DryRun, PanelOptions, QuestionOptions, TableOptions
-
-if TYPE_CHECKING:
-    from folkmoot.fitting.review import Review
-
-
-@dataclass
-class ReviewOptions:
-    review: Annotated[str | None, option(metavar="FILE", help="Write rows for a person to correct, for `fit`.")] = None
-    review_unsure: Annotated[float, option(metavar="N", help="The least sure rows: 100, or a share.")] = 100
-    review_random: Annotated[float, option(metavar="N", help="Rows drawn at random: 100, or a share.")] = 100
-
-    def wanted(self) -> "Review | None":
-        from folkmoot.fitting.review import Review
-
-        return Review(self.review, self.review_unsure, self.review_random) if self.review else None
+from folkmoot.cli.options import DryRun, PanelFlags, QuestionFlags, TableFlags
 
 
 def fit(
     *,
     data: Annotated[list[str], argument(metavar="DATA...", help="Questions, as for `run`, and review files.")],
-    members: PanelOptions,
-    form: QuestionOptions,
-    table: TableOptions,
+    members: PanelFlags,
+    form: QuestionFlags,
+    table: TableFlags,
     out: Annotated[str, option(metavar="FILE", help="Where the panel goes; by default panel.json.")] = "panel.json",
     goal: Annotated[str, option(metavar="cheap|best|USD", help="cheap (the default), best, or a cost.")] = "cheap",
     samples: Annotated[int | None, option(metavar="N", help="With one model, the most samples; by default 8.")] = None,
@@ -51,7 +36,7 @@ def fit(
     from folkmoot.panel.saved import panel_path
     from folkmoot.report.export import check_target
     from folkmoot.report.frontier import FORMATS, write_frontier
-    from folkmoot.runs.summary import Summary
+    from folkmoot.runs import Summary, check_outputs
 
     if members.max_error is not None:
         raise InputError("--max-error goes with `run` and `ask`. `fit` shows what each rate would decline.")
@@ -59,11 +44,10 @@ def fit(
         check_target(chart, FORMATS)
     panel = make_panel(replace(members, save=None))
     saved = panel_path(members.save) if members.save else None
-    layout = question_arguments(form, [out, chart, saved]) | table_arguments(table)
+    layout = question_arguments(form, [out, chart]) | table_arguments(table)
     method = panel.method if members.method else None
     fitting = panel.fitting(data[0], also=data[1:], goal=goal, method=method, samples=samples, out=out, **layout)
-    if saved and saved.resolve() in [path.resolve() for path in (*fitting.training.paths, panel.store)]:
-        raise InputError(f"{members.save!r} is an input file or the store. Give --save another name.")
+    check_outputs([saved], [form.choices, *(form.context or ()), *fitting.training.paths, panel.store])
     if chart and not fitting.training.scored:
         raise InputError("With no references there is no accuracy to draw. Leave out --chart.")
     if dry_run:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from folkmoot.cli.terminal import columns, count, one_line, percent
-from folkmoot.core import InputError, dollars, short_name
+from folkmoot.cli.terminal import percent
+from folkmoot.core import InputError, count, dollars, short_name
+from folkmoot.core.text import columns, one_line
 from folkmoot.fitting.conditions import remarks
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Outlook, Point, Policy

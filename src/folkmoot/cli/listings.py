@@ -4,7 +4,7 @@ import inspect
 from typing import Annotated
 
 from folkmoot.cli.declaring import argument, option
-from folkmoot.cli.options import KeyVariables, Many, Models, PanelOptions
+from folkmoot.cli.options import KeyVariables, Many, Models, PanelFlags
 
 _MODELS_SHOWN = 4
 
@@ -16,7 +16,8 @@ def methods(
 ) -> None:
     """List the methods, or describe one: its options, source and calls."""
     from folkmoot.cli.arguments import with_settings
-    from folkmoot.cli.terminal import columns, say
+    from folkmoot.cli.terminal import say
+    from folkmoot.core.text import columns
     from folkmoot.methods import METHODS, find_method
     from folkmoot.panel.describing import describe_options, worst_calls
 
@@ -36,12 +37,13 @@ def models(specs: Models = None, key_variables: KeyVariables = None) -> None:
     import asyncio
 
     from folkmoot.cli.arguments import adjusted
-    from folkmoot.cli.terminal import columns, count, say
-    from folkmoot.core import Member
+    from folkmoot.cli.terminal import say
+    from folkmoot.core import count
+    from folkmoot.core.text import columns
     from folkmoot.models import probe
     from folkmoot.models.local import DEFAULT_MODEL
 
-    members = adjusted([Member(spec) for spec in specs or ()], PanelOptions(key_variables=key_variables))
+    members = adjusted(specs or (), PanelFlags(key_variables=key_variables))
     rows = [] if members else [("local", "ready", f"Needs no key or server. The default is {DEFAULT_MODEL}.")]
     for status in asyncio.run(probe(members)):
         state = {True: "answers", False: "no answer", None: "not asked"}[status.answers]

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Annotated
 
 from folkmoot.cli.declaring import option
-from folkmoot.cli.options import PanelOptions
-from folkmoot.cli.serve import ServiceOptions, make_service
+from folkmoot.cli.options import PanelFlags
+from folkmoot.cli.serve import ServiceFlags, make_service
 
 DEADLINE_SECONDS = 50.0  # many clients give up after 60
 
 
 def mcp(
-    members: PanelOptions,
-    allowed: ServiceOptions,
+    members: PanelFlags,
+    allowed: ServiceFlags,
     root: Annotated[
         Path | None, option(metavar="FOLDER", help="The tools read files only under it; without it, none.")
     ] = None,

@@ -1,4 +1,4 @@
-"""The options that commands share."""
+"""The options that commands share. One that has the name of a library's option is passed on as that."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +31,7 @@ NoWait = Annotated[bool, option("--no-wait", help="Leave behind slow members who
 
 
 @dataclass
-class PanelOptions:
+class PanelFlags:
     models: Models = None
     panel: Annotated[
         str | None, option(metavar="NAME|FILE", help="A saved or fitted panel.", autocompletion=_panel_names)
@@ -60,20 +60,20 @@ class PanelOptions:
 
 
 @dataclass
-class QuestionOptions:
+class QuestionFlags:
     answer_type: Annotated[
         str | None, option(metavar="TYPE", help="choice, number, math, boolean, text, labels, or ./file.py:Class.")
     ] = None
     choice: Annotated[Many, option(metavar="TEXT", help="One of the choices. Repeat it.")] = None
     choices: Annotated[Path | None, option(metavar="FILE", help="Named choices, with optional descriptions.")] = None
-    field: Annotated[Many, option(metavar="NAME:TYPE", help="One of several answers to give. Repeat it.")] = None
+    fields: Annotated[Many, option("--field", metavar="NAME:TYPE", help="One of several answers. Repeat it.")] = None
     instruction: Annotated[str, option(metavar="TEXT", help="Guidance that goes before the question.")] = ""
     context: Annotated[Many, option(metavar="FILE", help="A document to read; - is standard input. Repeat it.")] = None
     brief: Annotated[bool, option("--brief", help="Answer without reasoning in round 0.")] = False
 
 
 @dataclass
-class TableOptions:
+class TableFlags:
     question: Annotated[
         str | None, option(metavar="TEMPLATE", help='The question for each row, such as "Is this spam? {body}".')
     ] = None
@@ -84,3 +84,22 @@ class TableOptions:
     limit: Annotated[int | None, option(metavar="N", help="Only the first N rows.")] = None
     sample: Annotated[int | None, option(metavar="N", help="Only N rows, drawn by the seed.")] = None
     swap: Annotated[str | None, option(metavar="COL,COL", help="Judge a pair of columns in both orders.")] = None
+
+
+@dataclass
+class ReviewFlags:
+    review: Annotated[str | None, option(metavar="FILE", help="Write rows for a person to correct, for `fit`.")] = None
+    review_unsure: Annotated[float, option(metavar="N", help="The least sure rows: 100, or a share.")] = 100
+    review_random: Annotated[float, option(metavar="N", help="Rows drawn at random: 100, or a share.")] = 100
+
+
+@dataclass
+class ExperimentFlags:
+    config: Annotated[
+        Path | None, option(metavar="FILE", help="An experiment: a TOML grid, or MALLM's JSON. Its keys are flags too.")
+    ] = None
+    metric: Annotated[Many, option(metavar="NAME", help="An experiment's score beside accuracy. Repeat it.")] = None
+    same_spend: Annotated[
+        bool, option("--same-spend", help="Add to a grid the best member, sampled for each arm's spend.")
+    ] = False
+    extensive: Annotated[bool, option("--extensive", help="MALLM's eval files also score every message.")] = False

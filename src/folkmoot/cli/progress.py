@@ -8,9 +8,10 @@ from datetime import timedelta
 from typing import Any
 
 from folkmoot.cli.keyboard import enter_was_pressed
-from folkmoot.cli.terminal import console, one_line, say
+from folkmoot.cli.terminal import console, say
 from folkmoot.cli.verdicts import gist
 from folkmoot.core import Event, dollars, short_name
+from folkmoot.core.text import one_line
 from folkmoot.engine.watch import Silence, on_silences
 from folkmoot.panel import Summary
 

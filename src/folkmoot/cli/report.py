@@ -1,10 +1,9 @@
 """`folkmoot report`."""
 
-import sys
 from typing import Annotated
 
 from folkmoot.cli.declaring import argument, option
-from folkmoot.cli.options import KeyVariables, Many, PanelOptions, StoreFile
+from folkmoot.cli.options import KeyVariables, Many, PanelFlags, StoreFile
 
 
 def report(
@@ -24,8 +23,8 @@ def report(
 ) -> None:
     """Say whether the panel beat its best member, in the terminal or as one HTML file."""
     from folkmoot.cli.arguments import adjusted
-    from folkmoot.cli.terminal import confirm_spending, count, say
-    from folkmoot.core import InputError, Member
+    from folkmoot.cli.terminal import can_confirm, confirm_spending, say
+    from folkmoot.core import InputError, count
     from folkmoot.experiments.outcomes import fill_usual_scores, load_outcomes, rescore
     from folkmoot.report import analyse, as_text, write_report
     from folkmoot.report.baselines import free_metric, metric_behind
@@ -34,12 +33,12 @@ def report(
 
     if judge and not metric:
         raise InputError("--judge has nothing to mark. Add --metric NAME.")
-    judges = adjusted([Member(spec) for spec in judge or ()], PanelOptions(prices=price, key_variables=key_variables))
+    judges = adjusted(judge or (), PanelFlags(prices=price, key_variables=key_variables))
     targets = [check_target(name) for name in out or ()]
     outcomes = load_outcomes(run, store)
     check_baseline(outcomes, baseline)
     if metric and (judge or free_metric(metric) or not any(metric in record.scores for record in outcomes)):
-        confirm = confirm_spending if sys.stderr.isatty() else None
+        confirm = confirm_spending if can_confirm() else None
         names = [metric_behind(metric)]
         outcomes = rescore(
             outcomes.run or run, names, store=store, judge=judges or None, budget=budget, confirm=confirm

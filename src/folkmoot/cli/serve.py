@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from folkmoot.cli.declaring import option
-from folkmoot.cli.options import Many, NoWait, PanelOptions
+from folkmoot.cli.options import Many, NoWait, PanelFlags
 
 if TYPE_CHECKING:
     from folkmoot.server import Service
 
 
 @dataclass
-class ServiceOptions:
+class ServiceFlags:
     offer: Annotated[
         Many, option(metavar="NAME|FILE", help="Another saved or fitted panel that requests may name. Repeat it.")
     ] = None
@@ -28,8 +28,8 @@ class ServiceOptions:
 
 
 def serve(
-    members: PanelOptions,
-    allowed: ServiceOptions,
+    members: PanelFlags,
+    allowed: ServiceFlags,
     host: Annotated[
         str, option(metavar="ADDRESS", help="127.0.0.1 by default. Any other needs FOLKMOOT_ACCESS_KEY.")
     ] = "127.0.0.1",
@@ -54,7 +54,7 @@ def serve(
     )
 
 
-def make_service(members: PanelOptions, allowed: ServiceOptions, **settings: Any) -> "Service":
+def make_service(members: PanelFlags, allowed: ServiceFlags, **settings: Any) -> "Service":
     from folkmoot.cli.arguments import make_panel
     from folkmoot.core import InputError
     from folkmoot.datasets import find_type
@@ -64,14 +64,13 @@ def make_service(members: PanelOptions, allowed: ServiceOptions, **settings: Any
 
     for spec in allowed.answer_type or ():
         find_type(spec, trusted=True)
-    default = make_panel(members).replace(wait_for_all=not allowed.no_wait)
+    default = make_panel(members, no_wait=allowed.no_wait)
     others = {_name(members.panel): default} if members.panel else {}
     for given in allowed.offer or ():
         if _name(given) in (*others, DEFAULT_PANEL):
             raise InputError(f"Two panels would be served as {_name(given)!r}. Rename one of them.")
         others[_name(given)] = Panel.load(given, wait_for_all=not allowed.no_wait)
-    limits: dict[str, Any] = {"daily_budget": allowed.daily_budget, "deadline": allowed.deadline}
-    return Service(default, others, **limits, **settings)
+    return Service(default, others, daily_budget=allowed.daily_budget, deadline=allowed.deadline, **settings)
 
 
 def _name(panel: str) -> str:

@@ -21,8 +21,9 @@ def show(
     """List past runs, or the questions of one, or print a transcript."""
     import msgspec
 
-    from folkmoot.cli.terminal import columns, say, say_json
+    from folkmoot.cli.terminal import say, say_json
     from folkmoot.cli.verdicts import print_transcript
+    from folkmoot.core.text import columns
     from folkmoot.store import History
 
     with History(store) as history:
@@ -45,8 +46,9 @@ def _members(run: "Run") -> list[str]:
 
 
 def _run_row(history: "History", run: "Run") -> dict[str, object]:
-    from folkmoot.cli.terminal import one_line, percent
+    from folkmoot.cli.terminal import percent
     from folkmoot.core import dollars
+    from folkmoot.core.text import one_line
 
     progress = history.progress(run.id)
     is_scored = progress.scored and run.kind == "run"  # an experiment's arms have no one accuracy
@@ -63,8 +65,8 @@ def _run_row(history: "History", run: "Run") -> dict[str, object]:
 
 
 def _question_rows(history: "History", run: "Run", limit: int, as_json: bool) -> list[dict[str, object]]:
-    from folkmoot.cli.terminal import one_line
     from folkmoot.core.account import gist
+    from folkmoot.core.text import one_line
 
     def answer(verdict: "Verdict") -> object:
         if as_json or verdict.answer is None:

@@ -1,10 +1,12 @@
 """The closing summary of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from folkmoot.cli.terminal import columns, count, one_line, percent
-from folkmoot.core import dollars
+from folkmoot.cli.terminal import percent
+from folkmoot.core import count, dollars
 from folkmoot.core.account import describe_usage, short_names
+from folkmoot.core.text import columns, one_line
 from folkmoot.panel import Summary
 from folkmoot.stats.confusion import Confusion, LabelScore
 
@@ -14,6 +16,18 @@ _WORST_CONFUSIONS = 10
 
 def describe_summary(summary: Summary) -> str:
     return "\n\n".join([columns(_facts(summary)), *_label_tables(summary)])
+
+
+def describe_experiment(summary: Summary, outputs: Sequence[Path]) -> str:
+    alone = f"{dollars(summary.usage.cost_usd)}; {count(summary.usage.calls, 'call')}"
+    facts = [
+        ("Spent now", describe_usage(summary.paid or summary.usage, summary.seconds)),
+        ("Unshared", f"{alone}, had each arm paid alone"),
+        *_troubles(summary, "verdict", short_names(summary.left_out)),
+    ]
+    if outputs:
+        facts.append(("Wrote", f"{outputs[0]}" + (f" and {len(outputs) - 1:,} more" if outputs[1:] else "")))
+    return columns([*facts, ("Run", f"folkmoot report {summary.run}")])
 
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -48,11 +62,15 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         for member, share in summary.member_order_changed.items():
             of = "" if share.of == pairs.of else f" of the {share.of:,} that it answered in both orders"
             yield "Order", f"changed the answer of {names[member]} on {percent(share.value)}{of}"
-    for member, times in summary.left_out.items():
-        yield "Left out", f"{names[member]}, from {count(times, 'question')}: {summary.reasons[member]}"
-    for note, times in summary.notes.items():
-        yield "Note", f"{note} ({count(times, 'question')})"
+    yield from _troubles(summary, "question", names)
     yield "Run", f"folkmoot show {summary.run}"
+
+
+def _troubles(summary: Summary, unit: str, names: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for member, times in summary.left_out.items():
+        yield "Left out", f"{names[member]}, from {count(times, unit)}: {summary.reasons[member]}"
+    for note, times in summary.notes.items():
+        yield "Note", f"{note} ({count(times, unit)})"
 
 
 def _accuracy(summary: Summary, names: dict[str, str]) -> Iterator[tuple[str, str]]:

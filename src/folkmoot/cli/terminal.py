@@ -9,43 +9,23 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from folkmoot.core.account import count
-from folkmoot.core.text import columns, escape_controls, one_line, without_controls
+from folkmoot.core.text import escape_controls, one_line, without_controls
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from folkmoot.engine import Forecast
 
-__all__ = [
-    "columns",
-    "confirm_spending",
-    "console",
-    "count",
-    "log",
-    "one_line",
-    "percent",
-    "safe",
-    "say",
-    "say_json",
-    "show_log",
-    "write_any_character",
-]
-
 log = logging.getLogger("folkmoot")
-
-
-def safe(text: object) -> str:
-    return without_controls(str(text))
 
 
 def say(text: object = "", style: str = "", *, err: bool = False) -> None:
     """Print a result, or with `err` a remark. Styles apply only on a terminal, and not under NO_COLOR."""
-    stream = sys.stderr if err else sys.stdout
+    text, stream = without_controls(str(text)), sys.stderr if err else sys.stdout
     if style and stream.isatty() and not os.environ.get("NO_COLOR"):
-        console(err).print(safe(text), style=style, soft_wrap=True)
+        console(err).print(text, style=style, soft_wrap=True)
     else:
-        print(safe(text), file=stream, flush=True)
+        print(text, file=stream, flush=True)
 
 
 def say_json(value: object) -> None:
@@ -66,7 +46,15 @@ def console(err: bool = True) -> "Console":
 def confirm_spending(forecast: "Forecast") -> bool:
     from folkmoot.runs.consent import describe_stake
 
-    print(f"{one_line(describe_stake(forecast))} Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    return confirm(f"{describe_stake(forecast)} Go on?")
+
+
+def can_confirm() -> bool:
+    return sys.stderr.isatty()
+
+
+def confirm(question: str) -> bool:
+    print(f"{one_line(question)} [y/N] ", end="", file=sys.stderr, flush=True)
     try:
         # Standard input may hold the question or its context.
         with Path("CON" if sys.platform == "win32" else os.ttyname(sys.stderr.fileno())).open() as keyboard:

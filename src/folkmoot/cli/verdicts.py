@@ -5,9 +5,10 @@ from textwrap import indent
 
 import msgspec
 
-from folkmoot.cli.terminal import columns, count, one_line, say, say_json
-from folkmoot.core import Reply, Verdict, dollars
+from folkmoot.cli.terminal import say, say_json
+from folkmoot.core import Reply, Verdict, count, dollars
 from folkmoot.core.account import Account, account_of, ballot_keys, shown, step_title
+from folkmoot.core.text import columns, one_line
 from folkmoot.engine import Estimate, Forecast
 
 
