@@ -21,10 +21,9 @@ QUESTIONS = [f"What is {n} + 7?" for n in range(100)]
 
 
 @pytest.fixture
-def biller(request):
+def biller():
     with Biller() as server:
         yield server
-    request.node.user_properties.append(("billed", round(server.billed, 2)))
 
 
 @pytest.fixture
@@ -62,7 +61,7 @@ def priced(biller, **params):
 
 
 @pytest.mark.parametrize("stop", ["kill", "terminate"])
-def test_three_stops_keep_to_the_budget_and_leave_half_of_it_for_answers(biller, job, tmp_path, stop, record_property):
+def test_three_stops_keep_to_the_budget_and_leave_half_of_it_for_answers(biller, job, tmp_path, stop):
     arguments = job(*biller.members(), "--budget", 5)
     for _ in range(3):
         biller.hold_after, biller.held = len(biller.caps) + 2, 0
@@ -74,7 +73,6 @@ def test_three_stops_keep_to_the_budget_and_leave_half_of_it_for_answers(biller,
     folkmoot(*arguments)
     rows = read_rows(tmp_path / "out.jsonl")
     on_answers = sum(row["cost_usd"] for row in rows if row["status"] == "answered")
-    record_property("on answers", round(on_answers, 2))
     assert biller.billed <= 5 and on_answers >= 2.5 and rows[-1]["status"] == "over_budget"
 
 

@@ -80,7 +80,8 @@ class Budget:
         self.disk.batch.ledger[self._own.holder] = self._entry()
 
     def has_room(self, amount: float = 0.0) -> bool:
-        return self.spent + self._own.held_usd + self._own.others[1] + amount <= self.limit
+        entry = self._entry()
+        return entry.spent_usd + entry.held_usd + sum(entry.others) + self.unbilled + amount <= self.limit
 
     async def hold(self, amount: float, priority: int, group: object) -> None:
         """Wait until `amount` fits beside the calls in flight. The lowest priority number goes first."""

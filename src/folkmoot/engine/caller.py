@@ -66,7 +66,6 @@ class LiveCaller:
         self._is_one_question = store.run.questions == 1
         self._wasted = Usage()  # attempts that failed, but may have been billed
         self._health: dict[int, Health] = {}
-        self._stopped: set[int] = set()
         self._in_flight: dict[bytes, asyncio.Event | None] = {}  # with an event once an equal call waits for it
         self._borrowed: set[bytes] = set()
         self._watch = Watch(self._health)
@@ -82,7 +81,8 @@ class LiveCaller:
             logging.getLogger("folkmoot").warning(warning, self._wasted.calls, dollars(self._wasted.cost_usd))
 
     def working(self, seats: Sequence[Seat]) -> int:
-        return sum(id(seat.model) not in self._stopped for seat in seats) if self._stopped else len(seats)
+        stopped = {model for model, health in self._health.items() if health.stopped}
+        return sum(id(seat.model) not in stopped for seat in seats) if stopped else len(seats)
 
     async def call(self, call: Call) -> Completion:
         if call.model.recorded:
@@ -147,8 +147,6 @@ class LiveCaller:
         finally:
             current_delay.reset(token)
             self._watch.remove(wait)
-            if health.stopped:
-                self._stopped.add(id(model))
 
     async def _attempt(self, call: Call, request: Request, health: Health) -> Completion:
         """Send a request once, with its worst case in the ledger."""
