@@ -131,6 +131,9 @@ class _NotInstalled(AnswerType):
     """Stored answers of this type are shown and compared as they were written, but none can be asked for."""
 
     def describe(self, form: Form) -> str:
+        return f"of the unknown answer type {form.answer_type!r}"
+
+    def grammar(self, form: Form) -> str:
         raise unknown("answer type", form.answer_type, type_names())
 
 
