@@ -3,6 +3,7 @@
 from folkmoot.core.account import count, dollars, short_name
 from folkmoot.core.errors import Fault, FolkmootError, InputError, ModelError, StorageError, unknown
 from folkmoot.core.events import Event
+from folkmoot.core.fingerprint import fingerprint
 from folkmoot.core.messages import Document, Image, Message, ToolCall, ToolResult, assistant, prompt_text, system, user
 from folkmoot.core.model import DEFAULT_MAX_TOKENS, Completion, Ending, Member, Model, Price, Request, Token
 from folkmoot.core.question import Answer, Chat, Field, Form, Gold, Item, Question
@@ -48,6 +49,7 @@ __all__ = [
     "assistant",
     "count",
     "dollars",
+    "fingerprint",
     "prompt_text",
     "short_name",
     "system",

@@ -12,7 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from folkmoot.core import Form, InputError, Item, Question
+from folkmoot.answers import type_of
+from folkmoot.core import Form, InputError, Item, Question, fingerprint
 from folkmoot.datasets import hub
 from folkmoot.datasets.cells import brief, id_text, is_blank, to_json
 from folkmoot.datasets.columns import Template, find_paths
@@ -59,6 +60,10 @@ class Dataset:
             for column in roles.question.columns:
                 if column not in paths and all(is_blank(row.get(column)) for row in rows):
                     log.warning("Column %r is empty in every row, so members see nothing of it.", brief(column))
+        # A user's answer type decides verdicts, so once it is edited they are worked out again.
+        if own := [kind for kind in map(type_of, self.form.fields or [self.form]) if not kind.built_in]:
+            code = [(kind.description, *map(fingerprint, (kind.parse, kind.same, kind.aggregate))) for kind in own]
+            self.digest = hashlib.sha256(repr((self.digest, code)).encode()).hexdigest()
 
     def __len__(self) -> int:
         return len(self._chosen)

@@ -8,9 +8,8 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hi
 
 import msgspec
 
-from folkmoot.core import Catalog, InputError, Verdict, unknown
+from folkmoot.core import Catalog, InputError, Verdict, fingerprint, unknown
 from folkmoot.engine.discussion import Discussion
-from folkmoot.engine.fingerprint import fingerprint
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
