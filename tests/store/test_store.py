@@ -1,18 +1,21 @@
 import asyncio
+import signal
 import sqlite3
 from contextlib import closing
 
 import pytest
-from command import members, read_rows, start, sums
+from command import members, read_rows, start, sums, wait_until
 
 import folkmoot as fm
+from folkmoot.core import Image
+from folkmoot.core.messages import ImageSource
 from folkmoot.server.service import Service
 from folkmoot.store import Disk
 from folkmoot.testing import Scripted
 
 
 def query(path, statement):
-    with closing(sqlite3.connect(path)) as db:
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
         return db.execute(statement).fetchone()
 
 
@@ -103,3 +106,100 @@ def test_a_server_goes_on_and_loses_nothing_once_a_full_disk_has_room(tmp_path, 
     with fm.History(panel.store) as history:
         assert [asked.text for asked in history.search("", ["serve"])] == ["After?", "During?"]
     assert len(model.requests) == 2
+
+
+def state(store):
+    with fm.History(store) as history:
+        return history.runs()[0].state
+
+
+def test_only_the_owner_can_read_the_store_and_panels(tmp_path):
+    panel = fm.Panel(["a@http://127.0.0.1:9/v1"], store=tmp_path / "new" / "deep" / "s.db")
+    panel.save("team"), panel.save(tmp_path / "new" / "team.toml")
+    fm.Panel([Scripted("m", "1")], store=panel.store).ask("How many?")
+    made = list(tmp_path.rglob("*"))
+    assert {"s.db", "s.db-journal", "team.toml", "deep"} <= {path.name for path in made}
+    assert [path for path in made if path.stat().st_mode & 0o077 and path.parent.name != "written"] == []
+
+
+def test_a_run_says_how_it_ended(tmp_path):
+    store, seen = tmp_path / "s.db", []
+
+    def refuse(request):
+        raise fm.ModelError("No.", "fatal")
+
+    async def crash(discussion):
+        raise ZeroDivisionError
+
+    fm.Panel([Scripted("m", lambda _: seen.append(state(store)) or "1")], "single", store=store).run(["One?"])
+    assert (seen[0], state(store)) == ("running", "finished")
+    fm.Panel([Scripted("m", "1", price=(1, 1))], "single", store=store, budget=0.0001).run(["Two?"])
+    assert state(store) == "stopped"
+    fm.Panel([Scripted("m", refuse)], "single", store=store).run(["Three?"])
+    assert state(store) == "failed"
+    with pytest.raises(ZeroDivisionError):
+        fm.Panel([Scripted("m", "1")], crash, store=store).run(["Four?"])
+    assert state(store) == "failed"
+    assert query(store, "SELECT DISTINCT version FROM runs") == (fm.__version__,)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_run_whose_process_ended_is_stopped(standin, tmp_path, how):
+    standin.delay, store = 0.05, tmp_path / "s.db"
+    with start("run", sums(tmp_path / "q.jsonl", 3000), *members(standin), "--store", store) as process:
+        wait_until(lambda: standin.stats["calls"])
+        assert state(store) == "running"
+        process.send_signal(how)
+        process.communicate()
+    assert state(store) == "stopped"
+
+
+@pytest.mark.parametrize(("silent", "expected"), [(20, "running"), (200, "stopped")])
+def test_a_run_on_another_machine_is_judged_by_its_silence(tmp_path, silent, expected):
+    fm.Panel([Scripted("m", "1")], store=(store := tmp_path / "s.db")).ask("How many?")
+    query(store, f"UPDATE runs SET state = 'running', process = 'far:1', seen_at = seen_at - {silent}")
+    assert state(store) == expected
+
+
+def test_a_rerun_keeps_the_scores_of_unchanged_answers(tmp_path):
+    down = {"Two?"}
+
+    def reply(request):
+        if any(text in request.messages[-1].text for text in down):
+            raise fm.ModelError("No.", "refused")
+        return "Final answer: 1"
+
+    panel = fm.Panel([Scripted("m", reply)], "single", store=tmp_path / "s.db")
+    run = panel.run(["One?", "Two?"]).summary.run
+    with fm.History(panel.store) as history:
+        history.add_scores(run, {0: {"length": 0.5}, 1: {"length": 0}})
+        down.clear()
+        panel.run(["One?", "Two?"])
+        assert [result.scores for result in history.results(run)] == [{"length": 0.5}, {}]
+
+
+def test_a_context_or_image_is_stored_once_and_read_back_whole(tmp_path):
+    context, image = (
+        "Ä <context>\nx\n</context> " * 20_000,
+        Image(ImageSource("data:image/png;base64," + "A" * 400_000)),
+    )
+    panel = fm.Panel([Scripted("m", "Final answer: 1")], "single", store=tmp_path / "s.db")
+    run = panel.run([f"Row {n}?" for n in range(20)], context=context.strip()).summary.run
+    last = panel.ask(fm.Question("What is it?", context=context.strip(), images=(image,)))
+    for _ in range(3):
+        last = panel.ask("Why?", follows=last)
+    assert panel.store.stat().st_size < 1.3 * (len(context) + 400_000)
+    with fm.History(panel.store) as history:
+        assert len({id(result.question.context) for result in list(history.results(run))}) == 1
+        opening = history.result(last.id).question.turns[0]
+    assert context.strip() in opening.text and opening.attachments == (image,)
+
+
+def test_a_newer_release_that_upgrades_the_store_stops_this_one(tmp_path):
+    def reply(request):
+        query(tmp_path / "s.db", "PRAGMA user_version = 3")
+        return "1"
+
+    with pytest.raises(fm.InputError, match="Upgrade folkmoot"):
+        fm.Panel([Scripted("m", reply)], "single", store=tmp_path / "s.db").run(["One?"])
+    assert query(tmp_path / "s.db", "SELECT count(*) FROM calls") == (0,)

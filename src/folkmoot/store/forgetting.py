@@ -135,10 +135,7 @@ class Forgetting:
 
     def _repeats(self, turns: Sequence[Message], at: int, key: bytes, asked: Question) -> bool:
         """Whether the turn at this place is that question, and not only the same words in another conversation."""
-        said, text = turns[at].text.strip(), asked.text.strip()
-        frame = [part for part in (asked.instruction, asked.context, *asked.choices) if part]
-        is_framed = (frame or asked.fields) and all(part.strip() in said for part in (text, *frame))
-        if not (said == text or is_framed) or (turns[at].attachments and turns[at].attachments != asked.images):
+        if not _tells(turns[at], asked):
             return False
         before, own = _spoken(turns[:at]), _spoken(asked.turns)
         if before == own:
@@ -147,13 +144,26 @@ class Forgetting:
         replies = self._column("SELECT reply FROM results WHERE question = ? AND reply != ''", key)
         answers = _spoken(turns[at + 1 : at + 2]) - {""}  # a server passes on a reply without its last line
         is_answered = any(answer in reply or reply.strip() in answer for answer in answers for reply in replies)
-        return is_answered and (before <= own or own <= before)
+        return is_answered and (before <= own or set() < own <= before)
 
     def _loaded(self, keys: Iterable[bytes]) -> Iterator[tuple[bytes, Question]]:
         return ((key, question) for key in keys if (question := self._load(key)))
 
     def _column(self, query: str, *values: object) -> set[Any]:
         return {value for (value,) in self._db.execute(query, values)}
+
+
+def _tells(turn: Message, asked: Question) -> bool:
+    """Whether it is the question's text, alone or as a follow-up has it: among its instruction, context and choices."""
+    said, text = turn.text.strip(), asked.text.strip()
+    if turn.attachments and turn.attachments != asked.images:
+        return False
+    if asked.context:
+        return text in said and f">\n{asked.context}\n</context" in said
+    is_framed = bool(asked.instruction or asked.choices or asked.fields) and "</context" not in said.replace(text, "")
+    return said == text or (
+        is_framed and all(part.strip() in said for part in (asked.instruction, text, *asked.choices))
+    )
 
 
 def _paragraphs(text: str) -> list[str]:
