@@ -22,7 +22,6 @@ from folkmoot.fitting.review import Review
 from folkmoot.methods import find_method
 from folkmoot.panel import Panel, Summary, Table
 from folkmoot.parts.ballots import ballot
-from folkmoot.parts.floor import Floor, Rules, revise
 from folkmoot.store import History
 
 if TYPE_CHECKING:
@@ -62,7 +61,6 @@ __all__ = [
     "Discussion",
     "Event",
     "Expect",
-    "Floor",
     "FolkmootError",
     "Forecast",
     "Grid",
@@ -78,7 +76,6 @@ __all__ = [
     "Reply",
     "Request",
     "Review",
-    "Rules",
     "Seat",
     "StorageError",
     "Summary",
@@ -98,7 +95,6 @@ __all__ = [
     "mixture",
     "pool",
     "review",
-    "revise",
     "roundtable",
     "router",
     "self_consistency",

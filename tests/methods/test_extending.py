@@ -74,6 +74,9 @@ def test_the_manuals_parts(mine):
 
 
 def test_the_manuals_methods(mine):
+    verdict = ask(members(1, [2, 2, 1], [3, 1]), "./mine.py:two_rounds")
+    assert (verdict.answer, verdict.confidence, verdict.rounds, verdict.stop) == ("1", 1, 2, "unanimous")
+    assert ask(members([1, 2, 1, 2, 1]), "./mine.py:best_of_five").confidence == 0.6
     assert ask(members(1, 1, 2), "./mine.py:second_opinion").calls == 2
     assert ask(members(1, 2, [2, 2]), "./mine.py:second_opinion").answer == "2"
     models = stubborn(3)

@@ -7,6 +7,7 @@ import pytest
 from methods.scripts import ask, authors, member, members, prompt, shown, stubborn
 
 import folkmoot as fm
+from folkmoot import parts
 from folkmoot.core import Change
 from folkmoot.testing import Scripted
 
@@ -180,14 +181,16 @@ def test_a_lone_member_goes_on_until_it_stops_moving(stop, answers):
 
 
 def test_a_failure_changes_nobodys_reading_in_its_own_round():
-    async def one_after_another(floor):
-        for seat in floor.seats:
-            await floor.answer(seat)
-
     async def method(d):
-        floor = await fm.Rules(rounds=1).open(d)
-        await floor.rounds(one_after_another)
-        return await floor.decide()
+        talk = await d.open()
+
+        async def one_after_another(r):
+            for seat in r.seats:
+                await parts.answer_again(r, seat, "reconsider", parts.peers_of(r, seat))
+
+        async for r in d.rounds(talk, 1):
+            await r.together(one_after_another, [r])
+        return d.verdict(talk)
 
     def once(request):
         if len(frail.requests) > 1:

@@ -28,7 +28,7 @@ def fingerprint(function: object) -> str | None:
 
 def _is_plain(function: FunctionType) -> bool:
     found = getattr(sys.modules.get(function.__module__), function.__name__, None)
-    return getattr(found, "function", found) is function  # a Method holds its function
+    return found is function or getattr(found, "function", None) is function  # a Method holds its function
 
 
 def _described(value: object, within: tuple[int, ...] = ()) -> object:

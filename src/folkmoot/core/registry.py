@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _FILE_MODULE_PREFIX = "folkmoot_file_"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Catalog(Generic[Entry]):
     """The things of one kind. Packages add theirs under the entry point group `folkmoot.GROUP`."""
 
@@ -54,6 +54,10 @@ class Catalog(Generic[Entry]):
             self._loaded[name] = entry.load()
             return cast(Entry, self._loaded[name])
         raise unknown(self.kind, name, self.names())
+
+    def get(self, entry: Entry | str) -> Entry:
+        """Take the thing itself, or its name."""
+        return self.find(entry) if isinstance(entry, str) else entry
 
     def checked(self, function: Function) -> Function:
         """Refuse a function of the wrong shape now, as it may first be called after money is spent."""

@@ -3,14 +3,11 @@
 import math
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from folkmoot.answers import letter, show_answer
-from folkmoot.answers.markers import MARKER
+from folkmoot.answers import MARKER, show_answer, type_of
 from folkmoot.core import (
     Completion,
     FolkmootError,
-    Form,
     InputError,
     Model,
     Question,
@@ -19,10 +16,9 @@ from folkmoot.core import (
     prompt_text,
 )
 from folkmoot.engine.caller import UNKNOWN_PRICE, Call
-from folkmoot.engine.discussion import Discussion
-from folkmoot.engine.job import Job
+from folkmoot.engine.discussion import Discussion, discuss
+from folkmoot.engine.generate import REPAIR_TOKENS
 from folkmoot.engine.seat import Seat
-from folkmoot.engine.state import REPAIR_TOKENS
 
 LIKELY_AGREEMENT = 0.7
 LIKELY_REPLY_TOKENS = 400
@@ -100,7 +96,7 @@ async def forecast(
         one = Forecast(questions=1)
         for mood, weight in (("agree", LIKELY_AGREEMENT), ("differ", 1 - LIKELY_AGREEMENT)):
             one.likely.add(await _Rehearsal(specimen, mood, extra).run(seats, method), weight)
-        moods = ("differ", "garble", "ramble" if specimen.answer_type == "text" else "waver")
+        moods = ("differ", "garble", "ramble" if type_of(specimen).free_text else "waver")
         worst = [await _Rehearsal(specimen, mood, extra, True).run(seats, method) for mood in moods]
         one.worst = Estimate(**{name: max(getattr(case, name) for case in worst) for name in vars(one.worst)})
         total.add(one, count)
@@ -128,7 +124,7 @@ class _Rehearsal:
     async def run(self, seats: Sequence[Seat], method: Callable[[Discussion], Awaitable[Verdict]]) -> Estimate:
         self.members = len(seats)
         try:
-            await Job(self).discuss(seats, method, self.question)
+            await discuss(self, seats, method, self.question)
         except _EndlessError:
             return Estimate(*(math.inf if value else 0 for value in vars(self.estimate).values()))
         except FolkmootError:
@@ -173,15 +169,5 @@ class _Rehearsal:
         number = self.answers + ((self.answers - 1) // self.members if self.mood == "waver" else 0)
         if self.mood == "ramble":
             return f"{stance} {reasoning}\nFinal answer: {f'word{number} ' * _LONG_TEXT_WORDS}"
-        return f"{stance} {reasoning}\nFinal answer: {show_answer(self.question, _nth_answer(self.question, number))}"
-
-
-def _nth_answer(form: Form, number: int) -> Any:
-    if form.fields:
-        return {field.name: _nth_answer(field, number) for field in form.fields}
-    if form.choices:
-        index = number % len(form.choices)
-        if form.answer_type == "labels":
-            return [form.choices[index]]
-        return form.choices[index] if form.named else letter(index)
-    return ("yes", "no")[number % 2] if form.answer_type == "boolean" else str(number)
+        answer = type_of(self.question).example(self.question, number)
+        return f"{stance} {reasoning}\nFinal answer: {show_answer(self.question, answer)}"

@@ -7,6 +7,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
+from folkmoot.core import Reply
+from folkmoot.engine.talk import Talk
+
 Result = TypeVar("Result")
 
 
@@ -15,6 +18,7 @@ class Branch:
     """A line of work, and the time that it has reached."""
 
     now: float = 0.0
+    held: list[tuple[Talk, Reply]] | None = None  # replies that enter their talk once the other branches end
 
     def reach(self, time: float) -> None:
         self.now = max(self.now, time)
@@ -39,15 +43,21 @@ class Clock:
     def count(self, began: float, took: float | None) -> None:
         self.branch.reach(math.inf if took is None else began + took)
 
-    async def side_by_side(self, work: Iterable[Awaitable[Result]]) -> list[Result | BaseException]:
-        """Await every piece, each on a branch of its own, and move on to the time of the slowest."""
+    async def side_by_side(
+        self, work: Iterable[Awaitable[Result]]
+    ) -> tuple[list[Result | BaseException], list[tuple[Talk, Reply]]]:
+        """Await every piece, each on a branch of its own, and move on to the time of the slowest.
+
+        Return their results, and the replies that they hold.
+        """
         parent, branches, tasks = self.branch, [], []
         for piece in work:
-            branches.append(Branch(parent.now))
+            branches.append(Branch(parent.now, []))
             token = self._branch.set(branches[-1])
             tasks.append(asyncio.ensure_future(piece))
             self._branch.reset(token)
         try:
-            return await asyncio.gather(*tasks, return_exceptions=True)
+            results = await asyncio.gather(*tasks, return_exceptions=True)
+            return results, [said for branch in branches for said in branch.held or ()]
         finally:
             parent.reach(max((branch.now for branch in branches), default=0.0))

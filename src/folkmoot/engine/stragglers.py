@@ -13,10 +13,10 @@ _LEAST_GRACE_SECONDS = 0.25
 
 Enough: TypeAlias = Callable[[list[Reply]], bool]
 """Says whether the replies so far settle the matter, whatever the other members say."""
-Speak: TypeAlias = Callable[[Seat], Awaitable[Reply]]
+_Speak: TypeAlias = Callable[[Seat], Awaitable[object]]
 
 
-def hastened(speak: Speak, enough: Enough, state: State) -> Speak:
+def hastened(speak: _Speak, enough: Enough, state: State, quorum: int) -> _Speak:
     """Once there are enough replies, the rest get as long again, and are then left out like members that failed."""
     loop = asyncio.get_running_loop()
     began, heard, speaking = loop.time(), list[Reply](), set[int]()
@@ -25,14 +25,15 @@ def hastened(speak: Speak, enough: Enough, state: State) -> Speak:
         for seat in speaking:
             state.leave_out(seat, _WHY)
 
-    async def hear(seat: Seat) -> Reply:
+    async def hear(seat: Seat) -> object:
         speaking.add(seat.index)
         try:
             reply = await speak(seat)
         finally:
             speaking.remove(seat.index)
-        heard.append(reply)
-        if enough(heard):
+        if isinstance(reply, Reply):
+            heard.append(reply)
+        if sum(not one.error for one in heard) >= quorum and enough(heard):
             loop.call_later(max(loop.time() - began, _LEAST_GRACE_SECONDS), leave_behind)
         return reply
 

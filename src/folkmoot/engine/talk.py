@@ -1,10 +1,13 @@
 """Where the members stand, round by round."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 from folkmoot import voting
 from folkmoot.answers import is_long, same_answer
-from folkmoot.core import Answer, Form, Reply
+from folkmoot.core import Answer, Catalog, Form, Reply
+from folkmoot.core.registry import unwrapped
+from folkmoot.engine.properties import declared
 from folkmoot.engine.seat import Seat
 
 
@@ -15,6 +18,8 @@ class Talk:
         self.form = form
         self.rounds: list[dict[int, Reply]] = [{}]
         self.stop = ""  # why it ended
+        self.ended = ""  # why it must end with this round, whatever the stop rule says
+        self.guests: dict[int, list[Reply]] = {}  # what was said by seats that are read, but never count
         self.retired: set[int] = set()  # seats that no longer speak or are read, though their answers count
         self._lead: voting.Lead | None = None
         self.add(replies)
@@ -47,6 +52,31 @@ class Talk:
                 self.rounds[-1][reply.seat] = reply
         self._lead = None
 
+    def end(self, reason: str) -> None:
+        """Make this round the last."""
+        self.ended = self.ended or reason
+
+    def reason_to_stop(self, rule: "StopRule | str | None") -> str:
+        """Retire those whom the rule `retires`. Return what a verdict would give as its `stop`, or else nothing."""
+        if rule is None:
+            return ""
+        rule = STOP_RULES.get(rule)
+        if callable(retires := declared(rule, "retires")):
+            self.retired.update(retires(self))
+        reason = rule(self)
+        return (
+            reason if isinstance(reason, str) else getattr(unwrapped(rule), "__name__", "stop rule") if reason else ""
+        )
+
+    def still_speaks(self, seat: Seat) -> bool:
+        """If nobody has spoken yet, all may."""
+        return (seat.index in self.latest or not self.latest) and seat.index not in self.retired
+
+    def others(self, seat: Seat) -> list[Reply]:
+        """The latest reply of every other member that has not retired, and of any planted one."""
+        members = [reply for other, reply in self.latest.items() if other != seat.index and other not in self.retired]
+        return members + [said[-1] for said in self.guests.values() if said]
+
     def at_worst(self, asked: Iterable[Seat], heard: Iterable[Reply]) -> "Talk":
         """Return a copy with the replies heard so far, in which the rest of those asked back nothing."""
         silent = {seat.index: Reply(seat=seat.index, member=seat.name, step="", round=self.round) for seat in asked}
@@ -69,6 +99,8 @@ class Talk:
 
     def said_by(self, seat: int) -> list[Reply]:
         """A member's last reply in each round in which it spoke, oldest first."""
+        if seat in self.guests:
+            return self.guests[seat]
         return list({id(replies[seat]): replies[seat] for replies in self.rounds if seat in replies}.values())
 
     @property
@@ -98,9 +130,21 @@ class Talk:
         return voting.camps(self.form, self.positions)
 
     @property
+    def settled_fields(self) -> dict[str, Answer | None]:
+        """The fields on which all agree, while others are in dispute."""
+        settled = {name: lead.answer for name, lead in self.lead.fields.items() if lead.share == 1}
+        return settled if len(settled) < len(self.form.fields) else {}
+
+    @property
     def is_long(self) -> bool:
         """Whether some answer is too long to be compared with another word for word."""
         return any(r.answer is not None and is_long(self.form, r.answer) for r in self.latest.values())
+
+
+StopRule: TypeAlias = Callable[[Talk], bool | str]
+"""Says whether the talk is over. The verdict's `stop` is the string returned, or else the function's name."""
+
+STOP_RULES = Catalog[StopRule]("stop rule", "stop_rules", takes=("talk",))
 
 
 def as_it_stood(talk: Talk, cut_short: Sequence[Reply]) -> Talk:

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from folkmoot import voting
-from folkmoot.answers import choice_text, same_answer, show_answer
-from folkmoot.answers.parts import in_asked_form, parts_of
+from folkmoot.answers import choice_text, in_asked_form, parts_of, same_answer, show_answer, type_of
 from folkmoot.core import Answer, Change, Dissent, FieldVerdict, Form, Reply, Verdict, dollars
 from folkmoot.engine.state import State
-from folkmoot.engine.talk import Talk
+from folkmoot.engine.talk import Talk, as_it_stood
 
 # Stop rules look at the members that are left, so their names would claim too much once one has failed.
 _STOPS_OF_THOSE_LEFT = {
@@ -17,11 +16,33 @@ _STOPS_OF_THOSE_LEFT = {
 }
 
 
-class NoQuorumError(Exception):
-    """Too many members have failed for the rest to decide."""
+def conclude(state: State, form: Form, talk: Talk, winner: Reply | Answer | None, counted: set[int]) -> Verdict:
+    """`counted` are seats that count even if they are not in the talk."""
+    talk = talk.without(state.guests)
+    absent: dict[int, Reply | None] = dict.fromkeys(counted - talk.latest.keys())
+    absent |= {reply.seat: reply for reply in state.transcript if reply.seat in absent and reply.answer is not None}
+    verdict = _tally(form, talk, winner, absent)
+    if talk.latest and talk.latest.keys() <= state.samples:
+        verdict.confidence_kind = "samples"
+    return verdict
 
 
-def conclude(form: Form, talk: Talk, winner: Reply | Answer | None, absent: Mapping[int, Reply | None]) -> Verdict:
+def best_so_far(state: State, needed: int) -> Verdict:
+    """Close a discussion that was broken off, if `needed` members have answered."""
+    finished = (reply for reply in state.transcript if all(reply is not cut for cut in state.cut_short))
+    talk = Talk.replayed(state.question, finished).without(state.guests)
+    cut_short = {reply.seat for reply in state.cut_short} - state.guests
+    heard = {reply.seat for reply in state.transcript}
+    # Members whose turn had yet to come count too. Samples that were never drawn do not.
+    counted = cut_short | heard if state.samples else set(range(len(state.seats))) - state.excused
+    verdict = Verdict(status="no_answer")
+    if len(talk.latest) >= (min(needed, len(counted)) if state.excused else needed):
+        verdict = conclude(state, state.question, as_it_stood(talk, state.cut_short), None, counted - state.guests)
+    verdict.details = {"silent": [state.seats[seat].name for seat in sorted(cut_short - heard)]}
+    return verdict
+
+
+def _tally(form: Form, talk: Talk, winner: Reply | Answer | None, absent: Mapping[int, Reply | None]) -> Verdict:
     """Return the answer, its backing and the dissent. A winner with no answer leaves it to the plurality.
 
     `absent` has the last answer, if any, of each seat that counts but is not in the talk. It backs nothing, so that
@@ -34,6 +55,7 @@ def conclude(form: Form, talk: Talk, winner: Reply | Answer | None, absent: Mapp
     members = max(len(talk.latest) + len(absent), 1)
     verdict = Verdict(answer=answer, choice=choice_text(form, answer), confidence=0.0)
     verdict.reply = f"Final answer: {show_answer(form, answer)}"
+    backing = 0
     said = talk.latest | {seat: reply for seat, reply in absent.items() if reply}
     for camp in voting.camps(form, [{seat: reply.answer for seat, reply in said.items()}]) if absent else talk.camps:
         replies = [said[seat] for seat in camp.seats]
@@ -41,7 +63,10 @@ def conclude(form: Form, talk: Talk, winner: Reply | Answer | None, absent: Mapp
             names = [reply.member for reply in replies]
             verdict.dissent.append(Dissent(camp.answer, names, replies[0].text, choice_text(form, camp.answer)))
         elif backers := [reply for reply in replies if reply.seat not in absent]:
-            verdict.reply, verdict.confidence = _spokesman(form, backers).text, len(backers) / members
+            backing = len(backers) + backing * talk.lead.aggregated  # several camps may back a mean
+            verdict.confidence = backing / members
+            if not talk.lead.aggregated or camp.answer == answer:
+                verdict.reply = _spokesman(form, backers).text
     if chosen is None:
         verdict.confidence, verdict.tie = _backers(talk, talk.lead) / members, talk.lead.tie
     elif isinstance(winner, Reply):
@@ -80,7 +105,7 @@ def _dropped_costs(transcript: Sequence[Reply]) -> list[str]:
 def _spokesman(form: Form, backers: Sequence[Reply]) -> Reply:
     """A program that asked for `GRADE: I` cannot read a bare `I`."""
     in_form = (reply for reply in backers if parts_of(form, reply.answer) or in_asked_form(form, reply.text))
-    return next(in_form, backers[0]) if form.answer_type == "text" else backers[0]
+    return next(in_form, backers[0]) if type_of(form).free_text else backers[0]
 
 
 def _backers(talk: Talk, lead: voting.Lead) -> int:

@@ -24,7 +24,7 @@ from folkmoot.fitting.policy import Talks
 from folkmoot.fitting.router import router
 from folkmoot.fitting.routing import Routes
 from folkmoot.fitting.training_set import TrainingSet, read_goal, training_set
-from folkmoot.methods import METHODS
+from folkmoot.methods import saved_form
 from folkmoot.runs import Confirm, Job, OnProgress, Runtime, SeatedArm, Summary, in_order, name_run, open_job
 from folkmoot.runs.rows import score
 from folkmoot.runs.scoring import is_finished
@@ -83,7 +83,7 @@ class Fit:
         self.policy: Policy = structs.replace(policy, notes=[note, *policy.notes])
         self.method: Method = router(policy=self.policy) if routed else fitted(policy=self.policy)
         if talk and policy.talks:
-            self.method = self.method(talk=talk)
+            self.method = fitted(policy=self.policy, talk=talk)
 
     def seldom_given(self, max_error: float) -> str:
         """Name the labels that this error rate kept the panel from giving, on the held-out questions."""
@@ -127,10 +127,7 @@ class Fitting:
         self._unnamed: Method | None = None  # a discussion that no file can name stays with the panel as an object
         if self._talk:
             try:
-                name, options = (
-                    METHODS.name_of(self._talk),
-                    {k: v for k, v in self._talk.settings().items() if v is not None},
-                )
+                name, options = saved_form(self._talk)
             except InputError:
                 if to_save:
                     raise

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
@@ -10,7 +9,6 @@ from msgspec.structs import replace
 
 from folkmoot.core import FieldVerdict, InputError, Question, Reply, Verdict
 from folkmoot.engine import Discussion, Method, Seat, Talk, method
-from folkmoot.engine.verdicts import NoQuorumError
 from folkmoot.fitting import Policy, conditions
 from folkmoot.fitting.features import join, observe, parts_of
 from folkmoot.fitting.guarantee import bar_for
@@ -129,11 +127,10 @@ def _check_parts(question: Question, policy: Policy) -> None:
 
 async def _hear(d: Discussion, seats: Sequence[Seat], members: Sequence[int], heard: dict[int, Reply]) -> None:
     async def speak(seat: Seat) -> Reply:
-        reply = heard[seats.index(seat)] = await d.ask(seat)
+        reply = heard[seats.index(seat)] = await d.opening(seat)
         return reply
 
-    with suppress(NoQuorumError):  # later members may yet make one
-        await d.among(seats[member] for member in members).together(speak)
+    await d.together(speak, d.among(seats[member] for member in members).seats, more_to_ask=True)
 
 
 def _weigh(d: Discussion, policy: Policy, heard: dict[int, Reply]) -> _Standing:

@@ -20,7 +20,7 @@ async def router(d: Discussion, *, policy: Learned = None, max_error: MaxError =
     seats, bar = seats_of(d.seats, policy), lowest_confidence(d, policy, max_error)
     replies, most = [], 1.0
     for member, chance in ranking(policy.route, words_of(d.question)):
-        replies.append(await d.ask(seats[member]))
+        replies.append(await d.opening(seats[member]))
         if replies[-1].error:  # whoever stands in must not make the verdict look surer
             most = min(most, chance)
         if replies[-1].answer is not None:

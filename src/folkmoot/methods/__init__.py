@@ -31,6 +31,12 @@ METHODS.built_in.update(
 )
 
 
+def saved_form(method: Method) -> tuple[str, dict[str, object]]:
+    """Return the name and options from which `find_method` makes this method again, or refuse if it could not."""
+    options = {name: value for name, value in method.settings(saving=True).items() if value is not None}
+    return METHODS.reference(method.function), options
+
+
 def find_method(name: str) -> Method:
     """Return ours by its name, an installed package's, or `./file.py:function`."""
     return method(METHODS.find(name))

@@ -1,13 +1,13 @@
 """A cascade: dearer members are asked only when cheaper ones leave doubt."""
 
 import math
+from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from folkmoot.core import Reply, Verdict
-from folkmoot.engine import Discussion, Seat, Talk, method, size_in_tokens
-from folkmoot.engine.forecast import LIKELY_REPLY_TOKENS
+from folkmoot.engine import LIKELY_REPLY_TOKENS, Discussion, Seat, Talk, method, size_in_tokens
 from folkmoot.voting.pooling import answer_probability
 
 Agree = Annotated[int, Meta(ge=1, description="Accept an answer once this many members give it.")]
@@ -26,12 +26,11 @@ async def cascade(d: Discussion, *, agree: Agree = 2, threshold: Threshold = Non
     arXiv 2305.05176. The paper trains a scorer; the tests of agreement and probability are folkmoot's.
     """
     waiting = sorted(d.seats, key=lambda seat: _likely_cost(d, seat)) if order == "price" else d.seats
-    talk = Talk(d.question)
+    talk, ask = Talk(d.question), partial(d.ask, logprobs=True) if threshold else d.opening
     while waiting:
         needed = 1 if threshold else max(1, agree - _backers(talk))
         asked, waiting = waiting[:needed], waiting[needed:]
-        asking = (d.ask(seat, logprobs=bool(threshold) and not seat.model.recorded) for seat in asked)
-        replies = await d.at_once(asking, more_to_ask=bool(waiting))
+        replies = await d.together(ask, asked, more_to_ask=bool(waiting))
         talk.add(replies)
         if not d.has_quorum:
             continue

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
-from folkmoot.answers import letter
-from folkmoot.answers.options import answer_for, by_name
+from folkmoot.answers import by_name, letter, type_of
 from folkmoot.core import Form, InputError, Reply, Verdict
-from folkmoot.engine import Discussion, Seat, Talk, an_answer, method
+from folkmoot.engine import Discussion, Talk, an_answer, method
 from folkmoot.parts.options import WeightsOption, weights_of
 from folkmoot.voting import pooling
 
@@ -32,10 +32,7 @@ async def pool(d: Discussion, *, weights: WeightsOption = (), average: Average =
         ending=asked.ending and structs.replace(asked.ending, alone=True),
     )
 
-    async def name_one(seat: Seat) -> Reply:
-        return await (d.ask(seat) if seat.model.recorded else d.about(lettered).ask(seat, expect=expect, logprobs=True))
-
-    talk = Talk(d.question, await d.together(name_one))
+    talk = Talk(d.question, await d.together(partial(d.about(lettered).ask, expect=expect, logprobs=True)))
     beliefs = {seat: _belief(d, reply, answers) for seat, reply in talk.latest.items() if reply.answer is not None}
     if not beliefs:
         return d.verdict(talk)
@@ -51,13 +48,12 @@ async def pool(d: Discussion, *, weights: WeightsOption = (), average: Average =
 
 
 def _answers_by_label(form: Form, lettered: Form) -> dict[str, str]:
-    if form.answer_type == "boolean":
-        return {"yes": "yes", "no": "no"}
-    if form.answer_type != "choice" or by_name(lettered):
+    options = type_of(form).options(form)
+    if not options or by_name(lettered):
         raise InputError(
-            "pool takes only yes-or-no questions and those with up to 26 choices. Give --choice, or use vote."
+            "pool takes only yes-or-no questions and those with up to 26 choices. Give it choices, or use vote."
         )
-    return {letter(index): answer_for(form, index) for index in range(len(form.choices))}
+    return {letter(index) if form.choices else option: option for index, option in enumerate(options)}
 
 
 def _belief(d: Discussion, reply: Reply, answers: dict[str, str]) -> dict[str, float]:

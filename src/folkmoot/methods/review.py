@@ -5,6 +5,7 @@ from textwrap import indent
 
 from msgspec import to_builtins
 
+from folkmoot.answers import type_of
 from folkmoot.answers.findings import Check, read_checks, read_findings
 from folkmoot.core import Ending, InputError, Reply, Verdict
 from folkmoot.engine import Discussion, Expect, Seat, as_data, method
@@ -31,7 +32,7 @@ async def review(d: Discussion) -> Verdict:
     Each finding has its backers and objections, and one that a single member saw is kept and marked.
     The confidence is the mean share of members behind a finding. Source: folkmoot's own.
     """
-    if d.question.answer_type != "text":
+    if not type_of(d.question).free_text:
         raise InputError("review answers with a list of findings. Leave out --answer-type, the choices and fields.")
     reviews = await d.together(lambda seat: d.ask(seat, _REVIEW, step="review", expect=_FINDINGS))
     found = {reply.member: reply.value for reply in reviews if reply.value is not None}

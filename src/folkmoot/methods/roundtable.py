@@ -2,32 +2,45 @@
 
 from functools import partial
 
+from folkmoot import parts
 from folkmoot.core import Reply, Verdict
 from folkmoot.engine import Discussion, Seat, method
-from folkmoot.parts.critiques import criticise, critiques_of
-from folkmoot.parts.decisions import aggregate
-from folkmoot.parts.floor import Floor, Rules
-from folkmoot.parts.styles import rebut
 
-RULES = Rules(rounds=2, style=rebut, decision=aggregate)
+_REVIEWED = "Other members have reviewed your solution."
 
 
 @method
-async def roundtable(d: Discussion, *, rules: Rules = RULES) -> Verdict:
+async def roundtable(
+    d: Discussion,
+    *,
+    rounds: parts.RoundsOption = 2,
+    topology: parts.TopologyOption = parts.memory,
+    fanout: parts.FanoutOption = None,
+    style: parts.StyleOption = parts.rebut,
+    stop: parts.StopOption = parts.unanimous,
+    decision: parts.DecisionOption = parts.aggregate,
+    persona: parts.PersonaOption = None,
+    moderator: parts.ModeratorOption = None,
+    chair: parts.ChairOption = 0,
+    planted: parts.PlantedOption = False,
+) -> Verdict:
     """Members criticise each other's solutions and refine their own; a chair settles what is left.
 
     Source: folkmoot's own pipeline, after the position paper "When One LLM Drools, Multi-LLM Collaboration Rules",
     arXiv 2502.04506, which sorts the ways in which models can collaborate.
     """
-    return await rules.hold(d, _critique_and_refine)
+    d = parts.arrange(d, rounds, stop, decision, persona, moderator, chair, planted)
 
+    async def criticise(r: Discussion, seat: Seat) -> Reply:
+        return await parts.criticise(r, seat, parts.peers_of(r, seat, topology, fanout))
 
-async def _critique_and_refine(floor: Floor) -> None:
-    critiques = await floor.gather(lambda floor, seat: criticise(floor.d, seat, floor.peers(seat)))
-    await floor.hear(partial(_refine, critiques=list(critiques.values())))
+    async def refine(r: Discussion, seat: Seat) -> Reply:
+        planted = [peer for peer in parts.peers_of(r, seat, topology, fanout) if peer.seat in talk.guests]
+        heard = [*parts.critiques_of(seat.index, critiques), *planted]
+        return await parts.answer_again(r, seat, style, heard, step="refine", preface=_REVIEWED)
 
-
-async def _refine(floor: Floor, seat: Seat, critiques: list[Reply]) -> Reply:
-    planted = [peer for peer in floor.peers(seat) if peer.seat not in floor.talk.latest]
-    heard = [*critiques_of(seat.index, critiques), *planted]
-    return await floor.answer(seat, heard, step="refine", preface="Other members have reviewed your solution.")
+    talk = await d.open()
+    async for r in d.rounds(talk, rounds, stop=stop):
+        critiques = [critique for critique in await r.together(partial(criticise, r)) if critique.value]
+        await r.respond(refine)
+    return await parts.decide(d, talk, decision)

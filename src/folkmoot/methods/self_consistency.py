@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from folkmoot.answers import type_of
 from folkmoot.core import Verdict
 from folkmoot.engine import Discussion, Talk, method
 from folkmoot.parts.decisions import decide, plurality
@@ -41,7 +42,7 @@ def _could_settle(talk: Talk, left: int) -> int:
 
 def standing(talk: Talk) -> tuple[int, int]:
     """Return how many samples back the leader, and how many its nearest rival."""
-    if talk.form.answer_type in ("labels", "fields"):  # decided part by part, so the weakest part counts
+    if type_of(talk.form).shape is not str:  # decided part by part, so the weakest part counts
         leader = round(talk.lead.share * len(talk.latest))
         return leader, len(talk.latest) - leader
     leader, *rivals = [len(camp.seats) for camp in talk.camps] + [0, 0]

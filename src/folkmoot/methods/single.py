@@ -10,4 +10,4 @@ async def single(d: Discussion) -> Verdict:
 
     Source: "Chain-of-Thought Prompting Elicits Reasoning in Large Language Models", arXiv 2201.11903.
     """
-    return d.verdict([await d.ask(d.seats[0])], stop="one answer")
+    return d.verdict([await d.opening(d.seats[0])], stop="one answer")

@@ -16,7 +16,7 @@ from folkmoot.engine import Method
 from folkmoot.fitting import Policy
 from folkmoot.fitting.fitted import fitted, policy_of, with_max_error
 from folkmoot.fitting.router import router
-from folkmoot.methods import METHODS, find_method
+from folkmoot.methods import find_method, saved_form
 
 FORMAT_VERSION = 1
 DEFAULT_NAME = "default"
@@ -108,8 +108,8 @@ def write_panel(name: str | Path, members: Sequence[Member], method: Method, **l
 
 
 def _as_toml(members: Sequence[SavedMember], method: Method, limits: dict[str, Any]) -> bytes:
-    options = {option: value for option, value in method.settings().items() if value is not None}
-    panel = SavedPanel(method=METHODS.name_of(method), options=options, members=list(members), **limits)
+    name, options = saved_form(method)
+    panel = SavedPanel(method=name, options=options, members=list(members), **limits)
     try:
         return msgspec.toml.encode(panel)
     except TypeError as error:

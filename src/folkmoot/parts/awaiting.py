@@ -7,5 +7,8 @@ from typing import TypeVar
 Value = TypeVar("Value")
 
 
-async def settled(result: Value | Awaitable[Value]) -> Value:
+async def maybe_await(result: Value | Awaitable[Value]) -> Value:
     return await result if inspect.isawaitable(result) else result
+
+
+settled = maybe_await

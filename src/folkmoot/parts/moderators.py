@@ -1,12 +1,12 @@
 """Moderators: who speaks next? One returns a member of `d.seats`, or None to end the talk."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from folkmoot.core import Catalog, InputError
-from folkmoot.engine import Discussion, Seat, Talk
-from folkmoot.parts.awaiting import settled
+from folkmoot.engine import Discussion, Hook, Seat, Speak, StopRule, Talk
+from folkmoot.parts.awaiting import maybe_await
 from folkmoot.parts.signals import a_signal
 
 Moderator: TypeAlias = Callable[[Discussion, Talk], Seat | Awaitable[Seat | None] | None]
@@ -19,10 +19,40 @@ _MODERATE = (
 )
 
 
-async def call_on(moderator: Moderator, d: Discussion, talk: Talk) -> Seat | None:
+@dataclass
+class Chair(Hook):
+    """Seats one member first, where decisions look for the one that presides, and has a moderator call on members."""
+
+    seat: int
+    moderator: Moderator | str | None = None
+    stop: StopRule | None = None  # cuts a round short
+
+    def before_decision(self, d: Discussion) -> Discussion:
+        return d.among(sorted(d.seats, key=lambda seat: seat.index != self.seat))
+
+    async def respond(self, r: Discussion, speak: Speak) -> bool:
+        talk, moderator = r.talk, self.moderator
+        if moderator is None:
+            return False
+
+        async def next_speaker(turn: Discussion, spoken: int) -> Seat | None:
+            if spoken >= len(r.seats):
+                return None
+            seat = await call_on(moderator, self.before_decision(turn), talk)
+            if seat is None and talk.guests and talk.round == 1:  # the members have yet to hear the planted one
+                return dissenter(turn, talk)
+            if seat is None:
+                talk.end("moderator")
+            return seat
+
+        await r.turns(talk, next_speaker, speak, stop=None if talk.guests else self.stop)
+        return True
+
+
+async def call_on(moderator: Moderator | str, d: Discussion, talk: Talk) -> Seat | None:
     """Run a plain or async moderator."""
-    offered = d.seats
-    seat: Seat | None = await settled(moderator(d, talk))
+    moderator, offered = MODERATORS.get(moderator), d.seats
+    seat: Seat | None = await maybe_await(moderator(d, talk))
     if seat is not None and seat not in offered:
         name = MODERATORS.name_of(moderator)
         raise InputError(f"The moderator {name} returned {seat!r}. Return one of d.seats, or None to end the talk.")
@@ -54,18 +84,18 @@ async def chair(d: Discussion, talk: Talk) -> Seat | None:
 def dissenter(d: Discussion, talk: Talk) -> Seat | None:
     """Whoever differs from the leading answer and has waited longest, but nobody twice running. It costs no call."""
     leading = talk.camps[0].seats if talk.camps else []
-    last = _last_speaker(d, talk)
+    last, live = _last_speaker(d, talk), d.live
 
     def place_in_line(seat: Seat) -> tuple[bool, bool, bool, int, int]:
         reply = talk.latest[seat.index]
-        return seat.model.recorded, seat.index == last, seat.index in leading, reply.round, reply.turn
+        return seat not in live, seat.index == last, seat.index in leading, reply.round, reply.turn
 
     return min(d.seats, key=place_in_line, default=None)
 
 
 def presiding(d: Discussion) -> Seat:
     """Return the member that acts for the panel: the first that can respond to what it is shown, if any can."""
-    return min(d.seats, key=lambda seat: seat.model.recorded)
+    return (d.live or d.seats)[0]
 
 
 def _last_speaker(d: Discussion, talk: Talk) -> int | None:

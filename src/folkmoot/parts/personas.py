@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import cycle
 from typing import TypeAlias
 
+from folkmoot.answers import type_of
 from folkmoot.core import Catalog, Ending, InputError
-from folkmoot.engine import Discussion, Expect, Seat
-from folkmoot.parts.awaiting import settled
+from folkmoot.engine import Discussion, Expect, Hook, Seat
+from folkmoot.parts.awaiting import maybe_await
 from folkmoot.parts.traits import TRAITS, portray
 
 PERSONAS = Catalog["Persona"]("persona", "personas", takes=("d", "seat"), awaited=True)
@@ -28,6 +29,22 @@ _CHARACTERS = (  # on mathematics, and on anything else
 )
 
 
+@dataclass
+class Personas(Hook):
+    """Gives the members personas once talk begins: not sooner, as making one may cost a call."""
+
+    persona: Persona | str
+    _seats: dict[int, Seat] = field(default_factory=dict)
+
+    async def before_round(self, d: Discussion, r: Discussion) -> Discussion:
+        if not self._seats:
+            self._seats = {seat.index: seat for seat in (await cast(d, PERSONAS.get(self.persona))).seats}
+        return self.before_decision(r)
+
+    def before_decision(self, d: Discussion) -> Discussion:
+        return d.among(self._seats.get(seat.index, seat) for seat in d.seats)
+
+
 async def cast(d: Discussion, persona: Persona | Sequence[Persona]) -> Discussion:
     """Return the view whose seats carry personas. A member that has its own keeps it.
 
@@ -38,7 +55,7 @@ async def cast(d: Discussion, persona: Persona | Sequence[Persona]) -> Discussio
     for (place, seat), make in zip(enumerate(seats), makers, strict=False):
         if seat.persona:
             continue
-        made: object = await settled(make(d.among(seats), seat))
+        made: object = await maybe_await(make(d.among(seats), seat))
         if not isinstance(made, str):
             raise InputError(f"The persona {PERSONAS.name_of(make)} returned {made!r}. Return a string.")
         seats[place] = replace(seat, persona=made)
@@ -67,7 +84,7 @@ def none(d: Discussion, seat: Seat) -> str:
 def pupils(d: Discussion, seat: Seat) -> str:
     """Three fixed characters in turn: the careful one, the clear one and the inventive one."""
     at_school, elsewhere = _CHARACTERS[seat.index % len(_CHARACTERS)]
-    return f"You are {at_school if d.question.answer_type in ('number', 'math') else elsewhere}."
+    return f"You are {at_school if type_of(d.question).numeric else elsewhere}."
 
 
 @PERSONAS.add

@@ -1,45 +1,52 @@
-"""Stop rules: is the talk over? All but `never` also end it once everyone agrees."""
+"""Stop rules: is the talk over? All but `never` also end it once everyone agrees.
 
-from folkmoot.core import Catalog
-from folkmoot.engine import StopRule, Talk
+They may declare `consensus` (it measures agreement), `by_share` (it may hold before all have spoken, and no further
+reply can undo it), `every_round` (no round is cut short) and `retires` (a function from the talk to seats to silence).
+"""
 
-STOP_RULES = Catalog[StopRule]("stop rule", "stop_rules", takes=("talk",))
+from folkmoot.engine import STOP_RULES, StopRule, Talk, declare
 
 _LAST_STRICT_ROUND = 4
 
 
 @STOP_RULES.add
+@declare(consensus=True)
 def unanimous(talk: Talk) -> bool:
     """All latest answers match. An unreadable one blocks that."""
     return talk.lead.share == 1
 
 
 @STOP_RULES.add
+@declare(consensus=True, by_share=True)
 def majority(talk: Talk) -> bool | str:
     """Over half of the latest answers match, after at least one round of talk."""
     return "unanimous" if unanimous(talk) else talk.round > 0 and talk.lead.share > 0.5
 
 
 @STOP_RULES.add
+@declare(consensus=True, by_share=True)
 def supermajority(talk: Talk) -> bool:
     """Two thirds of the latest answers match."""
     return talk.lead.share >= 0.66
 
 
 @STOP_RULES.add
+@declare(consensus=True, by_share=True)
 def hybrid(talk: Talk) -> bool:
     """All latest answers match; from round 5 on, three quarters will do."""
     return talk.lead.share >= (1 if talk.round <= _LAST_STRICT_ROUND else 0.75)
 
 
+def _repeaters(talk: Talk) -> set[int]:
+    said = {seat: talk.said_by(seat) for seat in talk.latest}
+    return {seat for seat, own in said.items() if len(own) > 1 and talk.alike(own[-2].answer, own[-1].answer)}
+
+
 @STOP_RULES.add
+@declare(retires=_repeaters)
 def consistent(talk: Talk) -> bool | str:
     """A member that repeats its answer retires, and the talk ends when fewer than two remain."""
-    for seat in talk.latest:
-        *earlier, last = (reply.answer for reply in talk.said_by(seat))
-        if earlier and talk.alike(earlier[-1], last):
-            talk.retired.add(seat)
-    return "unanimous" if unanimous(talk) else len(talk.latest.keys() - talk.retired) < 2
+    return "unanimous" if unanimous(talk) else len(talk.latest.keys() - talk.retired - _repeaters(talk)) < 2
 
 
 @STOP_RULES.add
@@ -61,19 +68,14 @@ def stuck(talk: Talk) -> bool | str:
 
 
 @STOP_RULES.add
+@declare(every_round=True)
 def never(talk: Talk) -> bool:
     """Use every round, even when all agree."""
     return False
 
 
-BY_SHARE = (majority, supermajority, hybrid)
-"""The rules that may hold before all have spoken, and that no further reply can undo."""
-
-
 def reason_to_stop(rule: StopRule, talk: Talk) -> str:
-    """Return what a verdict would give as its `stop`, or nothing while the talk goes on."""
-    reason = rule(talk)
-    return reason if isinstance(reason, str) else getattr(rule, "__name__", "stop rule") if reason else ""
+    return talk.reason_to_stop(rule)
 
 
 def _agreed(talk: Talk) -> bool | str:

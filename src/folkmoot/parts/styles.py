@@ -1,9 +1,9 @@
 """Styles: what a member is told to do in a round of talk. The words follow the replies that it is shown."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeAlias
 
-from folkmoot.core import Catalog, InputError
+from folkmoot.core import Catalog, InputError, Reply, assistant
 from folkmoot.engine import Discussion, Seat
 
 Style: TypeAlias = Callable[[Discussion, Seat], str]
@@ -11,13 +11,32 @@ Style: TypeAlias = Callable[[Discussion, Seat], str]
 STYLES = Catalog[Style]("style", "styles", takes=("d", "seat"))
 
 
-def instruct(style: Style, d: Discussion, seat: Seat) -> str:
-    task: object = style(d, seat)
+_ALONE = "Check your reasoning for mistakes, and then answer the question again."
+
+
+def instruct(style: Style | str, d: Discussion, seat: Seat, peers: Sequence[Reply]) -> str:
+    """Return what the member is told after reading these peers, or what it is told when it has none."""
+    task: object = (style := STYLES.get(style))(d, seat) if peers else _ALONE
     if not isinstance(task, str):
-        raise InputError(
-            f"The style {STYLES.name_of(style)} returned {task!r}. Write a plain function that returns text."
-        )
+        name = STYLES.name_of(style)
+        raise InputError(f"The style {name} returned {task!r}. Write a plain function that returns text.")
     return task
+
+
+def answer_again(
+    r: Discussion,
+    seat: Seat,
+    style: Style | str,
+    peers: Sequence[Reply],
+    *,
+    preface: str = "",
+    captions: Mapping[int, str] | None = None,
+    step: str = "answer",
+) -> Awaitable[Reply]:
+    """Ask a member in the round `r`, in sight of its own latest reply and those of its peers."""
+    task = f"{preface if peers else ''} {instruct(style, r, seat, peers)}".strip()
+    own = assistant(r.talk.latest[seat.index].text)
+    return r.ask(seat, task, peers=peers, history=[own], captions=captions, step=step)
 
 
 @STYLES.add

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import TypeAlias
 
-from folkmoot.core import Catalog, InputError
+from folkmoot.core import Catalog, InputError, Reply
+from folkmoot.engine import Discussion, Seat
 
 Topology: TypeAlias = Callable[[int, int, Random], Iterable[int]]
 
@@ -34,6 +35,16 @@ def debate(seat: int, n: int, dice: Random) -> Iterable[int]:
     """A binary tree: each member reads its sibling and its children, never its parent."""
     sibling = seat + 1 if seat % 2 else seat - 1
     return (other for other in (sibling, 2 * seat + 1, 2 * seat + 2) if 0 <= other < n)
+
+
+def peers_of(r: Discussion, seat: Seat, topology: Topology | str = memory, fanout: int | None = None) -> list[Reply]:
+    """Return the latest reply of each other member that this one reads in the round `r`. A planted one sits last."""
+    # Not from `r.seats`: whom a member reads must not depend on how soon another's call fails in this round.
+    talk = r.talk
+    place = [other for other in talk.latest if other not in talk.retired].index(seat.index)
+    row = talk.others(seat)
+    row.insert(place, talk.latest[seat.index])
+    return [row[other] for other in read_by(TOPOLOGIES.get(topology), place, len(row), r.dice("peers", place), fanout)]
 
 
 def read_by(topology: Topology, seat: int, n: int, dice: Random, fanout: int | None = None) -> list[int]:

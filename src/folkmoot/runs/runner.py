@@ -10,9 +10,8 @@ from typing import NamedTuple, TypeAlias
 from msgspec import structs
 
 from folkmoot.core import Event, Item, Question, Usage, Verdict
-from folkmoot.engine import Forecast, Method, Seat, digest, forecast
+from folkmoot.engine import Forecast, Method, Seat, digest, discuss, forecast
 from folkmoot.engine.caller import Caller, LiveCaller
-from folkmoot.engine.job import Job as EngineJob
 from folkmoot.runs.consent import Confirm, agree_limit, check_context, still_to_do
 from folkmoot.runs.ordering import in_order
 from folkmoot.runs.rows import score
@@ -107,14 +106,18 @@ class Job:
                 listener(event)
 
         with self.store.asking(question, about):
-            return await EngineJob(caller or self.caller, arm.seed or 0, arm.quorum, self._deadline).discuss(
+            return await discuss(
+                caller or self.caller,
                 arm.seats,
                 arm.method,
                 question,
+                seed=arm.seed or 0,
+                quorum=arm.quorum,
+                deadline=self._deadline,
                 repeat=repeat,
                 priority=priority,
                 on_event=tell if self._listeners else None,
-                in_haste=not wait_for_all and self.caller.may_leave_behind,
+                wait_for_all=wait_for_all or not self.caller.may_leave_behind,
             )
 
     async def keep(self, position: int, result: Result) -> None:

@@ -3,14 +3,15 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from folkmoot.fitting.evidence import Array
+Array = NDArray[np.float64]
 
 _PRIOR = 0.5  # Jeffreys's: most questions get one answer nearly every time
 
 
 @lru_cache(maxsize=8)
-def stopping_table(samples: int, price: float) -> Array:
+def stopping_table(samples: int, price: float) -> NDArray[np.bool_]:
     """Return whether to stop, by the samples drawn and the votes of the leader and of the runner-up.
 
     The rule makes the chance of differing from the full vote, plus `price` for each sample, as small as it can be.

@@ -148,8 +148,9 @@ class Batch(Experiment):
 
 
 def _method(run: Config, judge: int | None) -> Method:
-    options = {key: value for key, value in asdict(run).items() if key in mallm.options}
-    return mallm(**options | {"judge_model_name": judge, "agent_generators_list": run.agent_generators_list or None})
+    options: dict[str, Any] = {key: value for key, value in asdict(run).items() if key in mallm.options}
+    options |= {"judge_model_name": judge, "agent_generators_list": run.agent_generators_list or None}
+    return mallm(**options)
 
 
 def _stems(configs: Configs) -> list[Path]:

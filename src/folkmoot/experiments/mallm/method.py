@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from folkmoot.core import InputError, Verdict
-from folkmoot.engine import Discussion, StopRule, method
+from folkmoot.engine import STOP_RULES, Discussion, StopRule, method
 from folkmoot.experiments.mallm.talk.aids import BACKGROUNDS, EMBEDDERS, Aids, Background, Embed
 from folkmoot.experiments.mallm.talk.checks import ablate, baseline, challenge, diversity
 from folkmoot.experiments.mallm.talk.drift import DriftJudge, find_judge
@@ -20,7 +20,7 @@ from folkmoot.experiments.mallm.talk.variants import Variants
 from folkmoot.parts.adversary import wanted_answer
 from folkmoot.parts.options import MOST_ROUNDS, Count, ModeratorOption, PlantedOption
 from folkmoot.parts.personas import PERSONAS, Persona, expert
-from folkmoot.parts.stops import STOP_RULES, hybrid
+from folkmoot.parts.stops import hybrid
 from folkmoot.parts.styles import Style
 from folkmoot.parts.topologies import Topology
 

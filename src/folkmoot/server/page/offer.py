@@ -9,9 +9,8 @@ from msgspec import Struct
 from folkmoot.answers import AnswerType, type_names, type_of
 from folkmoot.core import Completion, Form, InputError, Question
 from folkmoot.datasets import make_form
-from folkmoot.engine import Method, Seat
+from folkmoot.engine import Method, Seat, discuss
 from folkmoot.engine.caller import Call
-from folkmoot.engine.job import Job
 from folkmoot.models.local import DEFAULT_MODEL
 from folkmoot.server.page.questions import MOST_FILES, with_form
 from folkmoot.server.service import DEFAULT_PANEL, MOST_MEMBERS, Service
@@ -77,7 +76,7 @@ async def _can_run(method: Method, seats: Sequence[Seat], kind: AnswerType) -> b
     """A method refuses members or a kind of answer before its first call, so it is run only as far as that."""
     form = make_form(answer_type=kind.name, choices=("one", "two") if kind.takes_choices else ())
     try:
-        await Job(_ClosedDoor()).discuss(seats, method, with_form(Question("Which?"), form))
+        await discuss(_ClosedDoor(), seats, method, with_form(Question("Which?"), form))
     except Exception as error:  # a fault in a user's method is reported when it is really asked
         return not isinstance(error, InputError)
     return True

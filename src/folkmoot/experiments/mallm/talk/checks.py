@@ -19,7 +19,8 @@ _IRRELEVANT = "I do not know."
 
 
 async def baseline(d: Discussion, stepwise: bool) -> Verdict:
-    reply = await d.ask(replace(d.seats[0], persona=""), "" if stepwise else _ANSWER)
+    seat = replace(d.seats[0], persona="")
+    reply = await (d.opening(seat) if stepwise else d.ask(seat, _ANSWER))
     return d.verdict([reply], stop="one answer")
 
 

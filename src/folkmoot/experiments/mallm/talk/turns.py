@@ -44,7 +44,7 @@ class Turns:
     passes: int
     consensus: StopRule | None  # cuts a turn short
     stop: StopRule | None
-    moderator: Moderator | None
+    moderator: Moderator | str | None
     planted: Answer | bool
     plant: Plant | None = None
     _adjourned: bool = False  # by the moderator
