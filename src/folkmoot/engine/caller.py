@@ -129,6 +129,9 @@ class LiveCaller:
                     self._store.paid.add(error.usage(model))
                     raise
                 except ModelError as error:
+                    if error.fault == "refused" and request is not call.request:  # perhaps for its low cap
+                        health.needs_room = True
+                        continue
                     attempts, billed = attempts + 1, billed + error.billed
                     pause = health.wait_before_retry(error, began, attempts, billed)
                     if pause is None:
