@@ -190,3 +190,33 @@ def test_an_eighth_is_in_flight_but_one_questions_members_go_together(budget, qu
 
     panel = fm.Panel([Counting(name, "7", price=PRICE) for name in "abc"], "vote", budget=budget)
     assert panel.run(QUESTIONS[:questions]).summary.statuses == {"answered": questions} and Counting.peak == together
+
+
+def test_brief_calls_have_a_low_cap_so_that_a_small_budget_is_usable(biller):
+    biller.longest = 10
+    table = fm.Panel(priced(biller), "vote", budget=0.05).run(QUESTIONS[:10], brief=True)
+    assert table.summary.statuses == {"answered": 10} and set(biller.caps) == {1024}
+
+
+def test_a_brief_member_that_thinks_at_length_gets_the_full_cap(biller):
+    biller.thinking, biller.longest = 3000, 10
+    panel = fm.Panel(priced(biller)[:1], "single", budget=0.6, concurrency=1)
+    table = panel.run(QUESTIONS[:5], brief=True)
+    assert [row["answer"] for row in table] == ["7"] * 5 and biller.caps == [1024] + [8192] * 5
+    assert table.summary.usage.cost_usd == pytest.approx(biller.billed)
+
+
+@pytest.mark.parametrize("params", [{"max_tokens": 3000}, {"reasoning_effort": "high"}])
+def test_brief_obeys_a_cap_or_a_wish_for_thinking(biller, params):
+    biller.longest = 10
+    fm.Panel(priced(biller, **params), "vote", budget=1).ask(QUESTIONS[0], brief=True)
+    assert set(biller.caps) == {params.get("max_tokens", 8192)}
+
+
+def test_a_brief_member_that_refuses_the_low_cap_gets_the_full_one():
+    def reply(request):
+        if request.max_tokens < 2000:
+            raise fm.ModelError("The cap must be greater than the thinking budget.", "refused")
+        return "Final answer: 7"
+
+    assert fm.Panel([Scripted("a", reply, price=PRICE)], "single").ask(QUESTIONS[0], brief=True).answer == "7"

@@ -253,13 +253,13 @@ def test_a_server_waits_once_and_then_lets_one_request_at_a_time_try(frozen, tmp
                 return [verdict.failures.get("c", "") for verdict in await asyncio.gather(*asked)]
 
             assert all("0.5 s" in reason for reason in await failures(*range(8))) and frozen.stats["calls"] <= 1
-            outage = (await service.runtime.session()).outages[id(panel.opened[2][1])]
+            (outage,) = (o for o in (await service.runtime.session()).outages.values() if o.model.name == "c")
             outage.skipped_until += FROZEN
             assert (await failures(8))[0].startswith("Not asked")
             outage.skipped_until = 0
             assert sum(reason.startswith("Not asked") for reason in await failures(9, 10, 11)) == 2
             outage.skipped_until = frozen.delay = 0
-            panel.opened[2][1].deadline = FROZEN
+            outage.model.deadline = FROZEN
             assert await failures(12) + await failures(13, 14) == ["", "", ""]
 
     asyncio.run(serve())
