@@ -3,6 +3,7 @@
 from folkmoot.runs.consent import Confirm
 from folkmoot.runs.members import MOST_MEMBERS, MemberLike, as_members
 from folkmoot.runs.ordering import in_order
+from folkmoot.runs.outcomes import Arm, Outcomes
 from folkmoot.runs.outputs import check_outputs
 from folkmoot.runs.rows import Table, score
 from folkmoot.runs.runner import Job, OnEvent, OnProgress, OnResult, SeatedArm, ask, name_run, open_job
@@ -11,12 +12,14 @@ from folkmoot.runs.summary import Summary
 
 __all__ = [
     "MOST_MEMBERS",
+    "Arm",
     "Confirm",
     "Job",
     "MemberLike",
     "OnEvent",
     "OnProgress",
     "OnResult",
+    "Outcomes",
     "Runtime",
     "SeatedArm",
     "Summary",
