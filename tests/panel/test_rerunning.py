@@ -80,7 +80,14 @@ def test_different_panels_never_share_a_run():
     def reached(talk, rounds):
         return talk.round >= rounds
 
-    stops = [after(0), after(3), partial(reached, rounds=0), partial(reached, rounds=3), lambda t: True, lambda t: False]
+    stops = [
+        after(0),
+        after(3),
+        partial(reached, rounds=0),
+        partial(reached, rounds=3),
+        lambda t: True,
+        lambda t: False,
+    ]
     runs = [fm.Panel(team(), fm.debate(rounds=3, stop=stop)).run(ROWS).summary.run for stop in stops]
     assert [next(iter(load_outcomes(run))).result.verdict.calls for run in runs] == [3, 12] * 3
     assert fm.Panel(team(), fm.debate(rounds=3, stop=after(0))).run(ROWS).summary.run == runs[0]

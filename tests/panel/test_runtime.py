@@ -83,7 +83,7 @@ def test_one_panel_serves_threads_loops_and_a_notebook(server):
     [
         "panel.ask('What is 2 + 3?')",
         "asyncio.run(panel.ask_async('What is 2 + 3?'))",
-        "(loop := asyncio.new_event_loop()).run_until_complete(panel.ask_async('What is 2 + 3?')); loop.close()",
+        "(loop := asyncio.new_event_loop()).run_until_complete(panel.ask_async('Why?')); del panel; loop.close()",
     ],
 )
 def test_a_program_ends_without_a_word(server, ask):

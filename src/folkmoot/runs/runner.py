@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from msgspec import structs
@@ -14,6 +15,7 @@ from folkmoot.engine import Forecast, Method, Seat, digest, discuss, forecast
 from folkmoot.engine.caller import Caller, LiveCaller
 from folkmoot.runs.consent import Confirm, agree_limit, check_context, still_to_do
 from folkmoot.runs.ordering import in_order
+from folkmoot.runs.reuse import StoredOnly, still_stands
 from folkmoot.runs.rows import score
 from folkmoot.runs.runtime import Runtime
 from folkmoot.runs.scoring import compare_members
@@ -74,9 +76,11 @@ def name_run(kind: str, title: str, content: object, count: int, setup: dict[str
 class Job:
     """One start of a run. `open_job` makes it."""
 
-    def __init__(self, store: Store, caller: LiveCaller, listeners: Sequence[OnEvent], deadline: float | None) -> None:
+    def __init__(
+        self, store: Store, caller: LiveCaller, settled: set[int], listeners: Sequence[OnEvent], deadline: float | None
+    ) -> None:
         self.id, self.store, self.caller = store.run.id, store, caller
-        self._listeners, self._deadline = listeners, deadline
+        self._settled, self._listeners, self._deadline = settled, listeners, deadline
         self._began, self._position = time.perf_counter(), 0
 
     @property
@@ -99,12 +103,6 @@ class Job:
 
         about: a question that this one quotes, and is forgotten with.
         """
-
-        def tell(event: Event) -> None:
-            event = structs.replace(event, run=self.id, question=question.id, arm=arm.index)
-            for listener in self._listeners:
-                listener(event)
-
         with self.store.asking(question, about):
             return await discuss(
                 caller or self.caller,
@@ -116,9 +114,29 @@ class Job:
                 deadline=self._deadline,
                 repeat=repeat,
                 priority=priority,
-                on_event=tell if self._listeners else None,
                 wait_for_all=wait_for_all or not self.caller.may_leave_behind,
+                on_event=partial(self._tell, arm, question) if self._listeners and not caller else None,
             )
+
+    async def decide(
+        self, position: int, arm: SeatedArm, question: Question, talk: Callable[..., Awaitable[Verdict]]
+    ) -> Verdict:
+        """Return the verdict of `talk(caller=...)`, which makes no call where an earlier start settled the question.
+
+        Stored replies are read anew where they still serve. If a prompt has changed since, the old verdict stands;
+        but not for a user's code, whose changed prompt is meant to be tried.
+        """
+        if position not in self._settled or arm.method.sources():
+            return await talk()
+        verdict: Verdict | None = await talk(caller=(stored := StoredOnly(self.caller)))
+        if stored.missed:
+            verdict = await self.store.verdict(position)
+        if verdict is None or (stored.missed and not still_stands(verdict, arm.seats)):
+            return await talk()
+        verdict.question = question.text
+        for reply in verdict.transcript if self._listeners else ():
+            self._tell(arm, question, Event("reply", reply))
+        return verdict
 
     async def keep(self, position: int, result: Result) -> None:
         await self.store.keep(position, result)
@@ -153,10 +171,15 @@ class Job:
         async def answer(number: int, turn: _Turn) -> tuple[Item, Result]:
             arm, item, repeat, priority = turn
             position = first + number
-            verdict = await self.discuss(arm, item.question, repeat=repeat, priority=priority)
-            if swapped:
-                other = await self.discuss(arm, swapped(item), repeat=repeat, priority=priority, about=item.question)
-                verdict = join_orders(item.question, verdict, other)
+
+            async def talk(caller: Caller | None = None) -> Verdict:
+                discuss = partial(self.discuss, arm, repeat=repeat, priority=priority, caller=caller)
+                verdict = await discuss(item.question)
+                if swapped:
+                    return join_orders(item.question, verdict, await discuss(swapped(item), about=item.question))
+                return verdict
+
+            verdict = await self.decide(position, arm, item.question, talk)
             if self.store.run.kind == "experiment":  # `folkmoot show` finds a verdict by this
                 verdict.id = f"{item.question.id}/arm{arm.index + 1}/{repeat + 1}"
             compared, correct = await compare_members(item, verdict), score(item, verdict)
@@ -175,6 +198,11 @@ class Job:
         everyone = [arm for some, _ in groups for arm in some]
         at_once = min(arm.parallel for arm in everyone) * min(len(everyone), _ARMS_ABREAST)
         await in_order(_turns(groups, repeats), answer, lambda answered: on_result(*answered), at_once, _size)
+
+    def _tell(self, arm: SeatedArm, question: Question, event: Event) -> None:
+        event = structs.replace(event, run=self.id, question=question.id, arm=arm.index)
+        for listener in self._listeners:
+            listener(event)
 
 
 @asynccontextmanager
@@ -211,7 +239,7 @@ async def open_job(
         limit = await agree_limit(list(distinct.values()), budget, foresee_rest, confirm)
         async with runtime.open_store() as disk, Store(disk, run, durable=not fresh, private=not keep) as store:
             caller = LiveCaller(store, limit, session.outages, runtime.daily_budget)
-            yield Job(store, caller, [*runtime.listeners, *filter(None, [on_event])], deadline)
+            yield Job(store, caller, await store.settled(), [*runtime.listeners, *filter(None, [on_event])], deadline)
         caller.warn_of_waste()
 
 
@@ -256,7 +284,7 @@ async def ask(
         keep=keep,
     ) as job:
         named = structs.replace(question, id=question.id or run.id)
-        verdict = await job.discuss(arm, named, wait_for_all=wait_for_all)
+        verdict = await job.decide(0, arm, named, partial(job.discuss, arm, named, wait_for_all=wait_for_all))
         await job.keep(0, Result(question, verdict))
     return verdict
 

@@ -121,7 +121,6 @@ class _Loops:
         self._idle: list[asyncio.AbstractEventLoop] = []
         self._sessions: dict[asyncio.AbstractEventLoop, tuple[Session, AsyncGenerator[None, None]]] = {}
         self._spare: list[Session] = []
-        self._process = os.getpid()
         _ALL.add(self)
 
     def wait(self, coroutine: Coroutine[object, object, Result]) -> Result:
@@ -164,9 +163,11 @@ class _Loops:
             while True:
                 close_loop(self._idle.pop())
 
+    def disown(self) -> None:
+        """In a forked child, the loops that were in use are the parent's, and must not be touched."""
+        self._inherited, self._sessions = self._sessions, {}
+
     def close(self) -> None:
-        if self._process != os.getpid():
-            return
         self.close_idle()
         for loop, (_, held) in list(self._sessions.items()):  # on loops that are not ours
             if loop.is_running():
@@ -184,5 +185,10 @@ def _before_fork() -> None:
         loops.close_idle()
 
 
+def _in_child() -> None:
+    for loops in _ALL:
+        loops.disown()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)
