@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from folkmoot.core import Event, Item, Question, Usage, Verdict
 from folkmoot.engine import Forecast, Method, Seat, digest, discuss, forecast
@@ -54,6 +54,11 @@ class SeatedArm:
         ]
         method = {"method": self.method.name, "options": self.method.settings(), "sources": self.method.sources()}
         return {"members": members, **method, "seed": self.seed, "quorum": self.quorum}
+
+    def defaults(self) -> object:
+        """Return the values of the method's options that were not chosen."""
+        left = {name: value for name, value in self.method.resolved().items() if name not in self.method.chosen}
+        return to_builtins(left, enc_hook=repr)
 
 
 Group: TypeAlias = tuple[Sequence[SeatedArm], Iterable[Item]]
@@ -173,10 +178,10 @@ class Job:
             position = first + number
 
             async def talk(caller: Caller | None = None) -> Verdict:
-                discuss = partial(self.discuss, arm, repeat=repeat, priority=priority, caller=caller)
-                verdict = await discuss(item.question)
+                put = partial(self.discuss, arm, repeat=repeat, priority=priority, caller=caller)
+                verdict = await put(item.question)
                 if swapped:
-                    return join_orders(item.question, verdict, await discuss(swapped(item), about=item.question))
+                    return join_orders(item.question, verdict, await put(swapped(item), about=item.question))
                 return verdict
 
             verdict = await self.decide(position, arm, item.question, talk)
@@ -228,6 +233,8 @@ async def open_job(
     async def foresee_rest() -> Forecast:
         return still_to_do(await (foresee() if foresee else rehearse(plan)), runtime.store, run)
 
+    # Beside the setup that the id rests on, so that a new option or default makes no new run.
+    run = structs.replace(run, setup=run.setup | {"defaults": [arm.defaults() for arm, _ in plan]})
     session = await runtime.session()
     with session.connections.in_use():
         readers: dict[Callable[[], Iterable[Question]], list[Seat]] = {}
