@@ -8,7 +8,7 @@ from folkmoot.core import InputError, Member, unknown
 from folkmoot.datasets import Dataset
 from folkmoot.experiments.experiment import Entry, Experiment
 from folkmoot.experiments.gridfile import read_grid
-from folkmoot.experiments.product import MethodLike, cross, expand_methods
+from folkmoot.experiments.product import Methods, cross, expand_methods
 from folkmoot.methods import find_method
 from folkmoot.metrics import Rubric, find_metrics
 from folkmoot.panel import Data, JobOptions, LayoutOptions, Panel, default_panel
@@ -41,7 +41,7 @@ class Grid(Experiment):
         self,
         data: Data | None = None,
         models: Sequence[MemberLike] | None = None,
-        methods: Sequence[MethodLike] = ("vote", "debate"),
+        methods: Methods = ("vote", "debate"),
         *,
         datasets: Mapping[str, Data | Mapping[str, object]] | None = None,
         panels: Mapping[str, PanelLike] | None = None,

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from msgspec import structs
 
 from folkmoot.core import InputError
 from folkmoot.core.sync import wait_for
 from folkmoot.experiments.mallm.logs import read_logs
-from folkmoot.metrics import Metric, Scores, find_metrics, score
+from folkmoot.metrics import Metric, Rubric, Scores, find_metrics, score
 from folkmoot.panel import Panel
 from folkmoot.runs import Job
 from folkmoot.runs.consent import Confirm
@@ -32,11 +31,11 @@ def load_outcomes(source: str | Path | None = None, store: str | Path | None = N
 
 def rescore(
     source: str | Path | None,
-    metrics: str | Sequence[str | Callable[..., Any]],
+    metrics: str | Sequence[str | Callable[..., object]],
     *,
     store: str | Path | None = None,
     judge: Panel | MemberLike | Sequence[MemberLike] | None = None,
-    rubrics: Mapping[str, Any] | None = None,
+    rubrics: Mapping[str, str | Rubric | Mapping[str, object]] | None = None,
     budget: float | None = None,
     confirm: Confirm | None = None,
 ) -> Outcomes:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -13,15 +13,15 @@ from folkmoot.core import InputError, Member
 from folkmoot.engine import Method
 from folkmoot.engine import method as as_method
 from folkmoot.methods import find_method
-from folkmoot.panel import Panel
+from folkmoot.panel import MethodLike, Panel
 from folkmoot.runs import Runtime
 
 MOST_ARMS = 10_000
 
-MethodLike: TypeAlias = str | Method | Callable[..., Any] | Mapping[str, Any]
+Methods: TypeAlias = Sequence[MethodLike | Mapping[str, object]]
 
 
-def expand_methods(given: Sequence[MethodLike]) -> list[Method]:
+def expand_methods(given: Methods) -> list[Method]:
     """Return a method for each combination of options that are given as lists."""
     methods = []
     for entry in given if isinstance(given, list | tuple) else [given]:

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack, cast, overload
 
+from msgspec import structs
+
 from folkmoot.core import InputError, Item, Member, Question, Verdict
 from folkmoot.datasets import Dataset, Layout, like, load, open_output, output_row
 from folkmoot.datasets.output import check_output
@@ -106,6 +108,7 @@ class Panel:
             wait_for_all=given.get("wait_for_all", True),
         )
         opened = runtime.open(self.members)
+        self._opened = [structs.replace(member, model=model) for member, model in opened]
         vars(self).update(is_recorded=all(model.recorded for _, model in opened))
         check_budget(self.budget)
         if self.quorum is not None and not 1 <= self.quorum <= len(opened):
@@ -117,7 +120,7 @@ class Panel:
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        return f"Panel({[model.name for _, model in self.runtime.open(self.members)]}, method={self.method})"
+        return f"Panel({[model.name for _, model in self.runtime.open(self._opened)]}, method={self.method})"
 
     @property
     def store(self) -> Path:
@@ -279,7 +282,7 @@ class Panel:
 
     async def arm(self, *, identify: bool = True) -> SeatedArm:
         """Seat the members, fetching local models if need be. Without `identify` they do only for a forecast."""
-        seats = await self.runtime.seats(self.members, identify=identify)
+        seats = await self.runtime.seats(self._opened, identify=identify)
         return SeatedArm(seats, self.method, self.quorum, self.seed or 0)
 
     def dataset(self, data: Data, **options: Unpack[TableOptions]) -> Dataset:
