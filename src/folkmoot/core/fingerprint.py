@@ -48,7 +48,7 @@ def _contents(value: object) -> Iterable[object]:
             return value.__name__, fingerprint(value) if _source(value) else value.__code__
         case FunctionType():
             named = (step.argval for step in dis.get_instructions(value) if step.opname == "LOAD_GLOBAL")
-            held = [value.__defaults__, value.__kwdefaults__, *map(value.__globals__.get, named)]
+            held = [vars(value), value.__defaults__, value.__kwdefaults__, *map(value.__globals__.get, named)]
             for cell in value.__closure__ or ():
                 with suppress(ValueError):  # not yet assigned
                     held.append(cell.cell_contents)

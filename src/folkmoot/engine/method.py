@@ -40,10 +40,10 @@ class Option(NamedTuple):
     With a `Catalog` and a tuple for its default, it is a list of parts.
     """
 
-    type: Any
-    default: Any
+    type: object
+    default: object
     help: str
-    catalog: Catalog[Any] | None
+    catalog: Catalog[Callable[..., object]] | None
 
 
 class Method(Generic[Options]):

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from msgspec import json
 
@@ -16,7 +15,7 @@ class Seat:
     identity: str  # what the store knows the model by
     max_tokens: int
     persona: str = ""
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, object] = field(default_factory=dict)
     index: int = 0
     name: str = ""  # unique in the discussion
     sample: int = 0  # this seat gives the k-th sample of its model with its settings

@@ -8,7 +8,7 @@ from msgspec import Meta
 from folkmoot.core import Verdict
 from folkmoot.engine import Discussion, Talk, method
 from folkmoot.methods.self_consistency import Temperature, standing
-from folkmoot.parts.decisions import plurality
+from folkmoot.parts import plurality
 
 Samples = Annotated[int, Meta(ge=1, le=200, description="The size of the vote to match.")]
 Price = Annotated[float, Meta(gt=0, lt=1, description="How far a sample must cut the risk of missing the full vote.")]
@@ -22,7 +22,7 @@ async def adaptive(
 
     It needs no fitting. The idea is that of Adaptive-Consistency (Aggarwal et al., 2023); the rule is folkmoot's.
     """
-    from folkmoot.stats.sampling import stopping_table
+    from folkmoot.methods.adaptive_stopping import stopping_table
 
     stops, member = stopping_table(samples, price), d.seats[0]
     d = d.sampling(replace(member, params={"temperature": temperature, **member.params}), samples)

@@ -1,16 +1,13 @@
 """A token-level ensemble of local models."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Meta
 
 from folkmoot.core import InputError, Verdict
-from folkmoot.engine import Discussion, digest, method
-from folkmoot.models.blend import Blend
-from folkmoot.parts.options import WeightsOption, weights_of
-from folkmoot.voting import pooling
+from folkmoot.engine import Discussion, method
+from folkmoot.parts import WeightsOption, blended, pooling, weights_of
 
 Contrastive = Annotated[bool, Meta(description="Prefer what the first member finds likelier than the weaker second.")]
 Alpha = Annotated[
@@ -36,11 +33,5 @@ async def blend(
     def combine(odds: Sequence[dict[int, float]]) -> dict[int, float]:
         return pooling.contrast(odds[0], odds[1], alpha) if contrastive else pooling.mean(odds, shares)
 
-    recipe = digest([seat.identity for seat in members], shares, contrastive and alpha)
-    blended = replace(
-        members[0],
-        model=Blend([seat.model for seat in members], combine),
-        identity=f"blend/{recipe.hex()}",
-        max_tokens=min(seat.max_tokens for seat in members),
-    )
-    return d.verdict(await d.seating([blended]).open(), stop="one answer")
+    seat = blended(members, combine, shares, contrastive and alpha)
+    return d.verdict(await d.seating([seat]).open(), stop="one answer")

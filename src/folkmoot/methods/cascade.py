@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from folkmoot.core import Reply, Verdict
 from folkmoot.engine import LIKELY_REPLY_TOKENS, Discussion, Seat, Talk, method, size_in_tokens
-from folkmoot.voting.pooling import answer_probability
+from folkmoot.parts import answer_probability
 
 Agree = Annotated[int, Meta(ge=1, description="Accept an answer once this many members give it.")]
 Threshold = Annotated[

@@ -7,11 +7,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
-from folkmoot.answers import by_name, letter, type_of
-from folkmoot.core import Form, InputError, Reply, Verdict
-from folkmoot.engine import Discussion, Talk, an_answer, method
-from folkmoot.parts.options import WeightsOption, weights_of
-from folkmoot.voting import pooling
+from folkmoot.core import InputError, Reply, Verdict
+from folkmoot.engine import Discussion, Form, Talk, an_answer, method
+from folkmoot.parts import WeightsOption, by_name, letter, pooling, type_of, weights_of
 
 Average = Annotated[Literal["mean", "logs"], Meta(description="Average the probabilities, or their logarithms.")]
 

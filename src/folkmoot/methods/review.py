@@ -5,12 +5,18 @@ from textwrap import indent
 
 from msgspec import to_builtins
 
-from folkmoot.answers import type_of
-from folkmoot.answers.findings import Check, read_checks, read_findings
-from folkmoot.core import Ending, InputError, Reply, Verdict
-from folkmoot.engine import Discussion, Expect, Seat, as_data, method
-from folkmoot.parts.polls import own_orders
-from folkmoot.voting.findings import Finding, merge, pool
+from folkmoot.core import InputError, Reply, Verdict
+from folkmoot.engine import Discussion, Ending, Expect, Seat, as_data, method
+from folkmoot.parts import (
+    Check,
+    Finding,
+    merge_findings,
+    own_orders,
+    pool_findings,
+    read_checks,
+    read_findings,
+    type_of,
+)
 
 _REVIEW = "Review this with care, and list your findings, the most important first."
 _FINDINGS = Expect(
@@ -33,15 +39,15 @@ async def review(d: Discussion) -> Verdict:
     The confidence is the mean share of members behind a finding. Source: folkmoot's own.
     """
     if not type_of(d.question).free_text:
-        raise InputError("review answers with a list of findings. Leave out --answer-type, the choices and fields.")
+        raise InputError("review answers with a list of findings. Leave out the answer type, choices and fields.")
     reviews = await d.together(lambda seat: d.ask(seat, _REVIEW, step="review", expect=_FINDINGS))
     found = {reply.member: reply.value for reply in reviews if reply.value is not None}
     if not found:
         return d.verdict([])
-    findings = pool(found)
+    findings = pool_findings(found)
     is_disputed = any(len(finding.found_by) < len(d.seats) for finding in findings)
     checks = await _check(d.within("round 1", round=1), findings) if is_disputed else {}
-    findings = merge(findings, checks, absent=len(d.failed))
+    findings = merge_findings(findings, checks, absent=len(d.failed))
     present = {seat.name for seat in d.seats}  # one that failed might have taken its finding back
     backing = [len(present.intersection(finding.backers)) for finding in findings] or [len(found)]
     text = _write(findings, len(reviews))

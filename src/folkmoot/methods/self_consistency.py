@@ -5,11 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from folkmoot.answers import type_of
 from folkmoot.core import Verdict
 from folkmoot.engine import Discussion, Talk, method
-from folkmoot.parts.decisions import decide, plurality
-from folkmoot.parts.options import DecisionOption
+from folkmoot.parts import DecisionOption, decide, plurality, type_of
 
 Samples = Annotated[int, Meta(ge=1, le=1000, description="The most samples to draw.")]
 Temperature = Annotated[float, Meta(ge=0, description="Used unless the member has a temperature of its own.")]

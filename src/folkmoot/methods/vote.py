@@ -4,8 +4,7 @@ from functools import partial
 
 from folkmoot.core import Verdict
 from folkmoot.engine import Discussion, method
-from folkmoot.parts.decisions import decide, is_carried, plurality
-from folkmoot.parts.options import DecisionOption
+from folkmoot.parts import DecisionOption, decide, is_carried, plurality
 
 
 @method

@@ -1,9 +1,12 @@
 """The pieces that methods are made of: who hears whom, what members are told, when to stop and how to decide."""
 
+from folkmoot.answers import by_name, letter, type_of
+from folkmoot.answers.findings import Check, read_checks, read_findings
 from folkmoot.engine import STOP_RULES
 from folkmoot.parts.adversary import Adversary, Plant, wanted_answer
 from folkmoot.parts.awaiting import maybe_await
 from folkmoot.parts.ballots import at_ballot, ballot, candidates, describe
+from folkmoot.parts.blending import blended
 from folkmoot.parts.critiques import criticise, critiques_of
 from folkmoot.parts.decisions import (
     DECISIONS,
@@ -65,6 +68,10 @@ from folkmoot.parts.styles import (
     weigh,
 )
 from folkmoot.parts.topologies import TOPOLOGIES, Topology, debate, memory, peers_of, read_by, relay, report
+from folkmoot.voting import answer_probability, pooling
+from folkmoot.voting.findings import Finding
+from folkmoot.voting.findings import merge as merge_findings
+from folkmoot.voting.findings import pool as pool_findings
 
 __all__ = [
     "DECISIONS",
@@ -76,10 +83,12 @@ __all__ = [
     "TOPOLOGIES",
     "Adversary",
     "ChairOption",
+    "Check",
     "Count",
     "Decision",
     "DecisionOption",
     "FanoutOption",
+    "Finding",
     "Moderator",
     "ModeratorOption",
     "Persona",
@@ -97,10 +106,13 @@ __all__ = [
     "a_signal",
     "aggregate",
     "answer_again",
+    "answer_probability",
     "approval_voting",
     "arrange",
     "at_ballot",
     "ballot",
+    "blended",
+    "by_name",
     "call_on",
     "candidates",
     "cast",
@@ -121,19 +133,25 @@ __all__ = [
     "is_carried",
     "judge",
     "justify",
+    "letter",
     "majority",
     "maybe_await",
     "memory",
+    "merge_findings",
     "never",
     "oscillating",
     "own_orders",
     "peers_of",
     "plurality",
     "poll",
+    "pool_findings",
+    "pooling",
     "presiding",
     "pupils",
     "ranked_voting",
     "read_by",
+    "read_checks",
+    "read_findings",
     "rebut",
     "reconsider",
     "relay",
@@ -146,6 +164,7 @@ __all__ = [
     "supermajority",
     "synthesis",
     "synthesize",
+    "type_of",
     "unanimous",
     "wanted_answer",
     "weigh",

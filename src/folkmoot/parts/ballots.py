@@ -1,7 +1,6 @@
 """A ballot on the members' answers."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from folkmoot.answers import show_answer
 from folkmoot.core import Form, Reply, Verdict
@@ -42,7 +41,7 @@ def candidates(form: Form, camps: Sequence[Camp]) -> list[str]:
     return [f"Final answer: {show_answer(form, camp.answer)}" for camp in camps]
 
 
-def describe(result: Poll) -> dict[str, Any]:
+def describe(result: Poll) -> dict[str, object]:
     """Return a poll as plain values. Lists of points follow the order of the candidates."""
     places = range(len(result.counted.scores))
     votes = [
