@@ -80,7 +80,7 @@ def test_a_second_answer_is_never_round_0(task):
     rows = fm.Panel(members([1, 18], [2, 18]), twice, store=":memory:").run(
         [{"question": "What is 9 + 9?", "answer": "18"}], answer_type="number"
     )
-    assert (rows.summary.accuracy, rows.summary.member_accuracy) == (1, {"m0": 0, "m1": 0})
+    assert [share.count for share in (rows.summary.accuracy, *rows.summary.member_accuracy.values())] == [1, 0, 0]
 
 
 def test_a_loop_of_ones_own_over_members_that_repeat_themselves_adds_no_member():
