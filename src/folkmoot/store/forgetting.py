@@ -10,7 +10,6 @@ from folkmoot.core import Message, Question
 from folkmoot.store.records import Run
 
 _TITLE = 200
-_HELD = "SELECT run, question FROM results UNION SELECT run, question FROM calls"
 # What has no question is from format 1, or damaged. It may be about any of its run's questions.
 _GOES = "is_whole(run) OR is_gone(question) OR (question IS NULL AND is_touched(run))"
 _OWN_BLOBS = "hash NOT IN (SELECT blob FROM attachments WHERE NOT is_gone(question))"
@@ -46,6 +45,9 @@ class Forgetting:
         db.create_function("is_touched", 1, self.touched.__contains__)
         db.create_function("is_gone", 1, self._gone.__contains__)
         db.create_function("is_named", 1, self._label_sets.__contains__)
+        db.execute("DROP TABLE IF EXISTS temp.held")
+        pairs = "SELECT run, question FROM results UNION SELECT run, question FROM calls"
+        db.execute(f"CREATE TEMP TABLE held AS SELECT * FROM ({pairs}) WHERE question IS NOT NULL")
 
     def choose(self, runs: set[str], questions: set[bytes], label_sets: Iterable[str], threads: bool) -> None:
         """A question goes from every run. A run takes along only those questions that no other has."""
@@ -53,25 +55,25 @@ class Forgetting:
         self._label_sets.update(label_sets)
         new = questions | self._earlier(questions) if threads else questions
         new = new | self._equal(new)
-        new |= self._column(f"SELECT question FROM ({_HELD}) GROUP BY question HAVING min(is_whole(run))") - {None}
+        new |= self._column("SELECT question FROM held GROUP BY question HAVING min(is_whole(run))")
         while new:
             self._gone |= new
             judging = self._column("SELECT question FROM quotes WHERE is_gone(quoted)")
             new = (judging | self._follow_ups(new)) - self._gone
-        self.touched |= self._column(f"SELECT run FROM ({_HELD}) WHERE is_gone(question)")
+        self.touched |= self._column("SELECT run FROM held WHERE is_gone(question)")
         # A question that was stopped early has only its title to be known by.
         titles = self._column(f"SELECT substr(text, 1, {_TITLE}) FROM questions WHERE is_gone(key)")
-        bare = f"questions = 1 AND id NOT IN (SELECT run FROM ({_HELD}) WHERE question IS NOT NULL)"
+        bare = "questions = 1 AND id NOT IN (SELECT run FROM held)"
         found = self._db.execute(f"SELECT id, title FROM runs WHERE {bare}")
         self.touched |= self.whole | {id for id, title in found if title in titles}
-        left = f"SELECT run FROM ({_HELD}) WHERE question IS NOT NULL AND NOT is_gone(question)"
+        left = "SELECT run FROM held WHERE NOT is_gone(question)"
         self.whole |= self.touched - self._column(left)
 
     def sharing(self) -> set[str]:
-        going = f"SELECT question FROM ({_HELD}) WHERE {_GOES}"
+        going = f"SELECT question FROM held WHERE {_GOES}"
         files = f"SELECT blob FROM attachments WHERE question IN ({going}) AND place NOT LIKE '%turns%'"
         holders = f"{going} UNION SELECT question FROM attachments WHERE blob IN ({files})"
-        return self._column(f"SELECT run FROM ({_HELD}) WHERE question IN ({holders})") - self.touched
+        return self._column(f"SELECT run FROM held WHERE question IN ({holders})") - self.touched
 
     def counts(self) -> list[int]:
         """Of questions, results, calls, files and labels."""
@@ -83,7 +85,7 @@ class Forgetting:
             "runs WHERE is_whole(id)",
             "scores WHERE NOT EXISTS (SELECT 1 FROM results WHERE run = scores.run AND position = scores.position)",
             # A rerun may have put another question in a result's place.
-            f"questions WHERE key NOT IN (SELECT question FROM ({_HELD}) WHERE question IS NOT NULL)",
+            f"questions WHERE key NOT IN (SELECT question FROM held WHERE NOT ({_GOES}))",
             "attachments WHERE question NOT IN (SELECT key FROM questions)",
             "blobs WHERE hash NOT IN (SELECT blob FROM attachments)",
         )
