@@ -116,6 +116,8 @@ def state(store):
 def test_only_the_owner_can_read_the_store_and_panels(tmp_path):
     panel = fm.Panel(["a@http://127.0.0.1:9/v1"], store=tmp_path / "new" / "deep" / "s.db")
     panel.save("team"), panel.save(tmp_path / "new" / "team.toml")
+    panel.save("old").chmod(0o644)
+    fm.Panel.load("old")
     fm.Panel([Scripted("m", "1")], store=panel.store).ask("How many?")
     made = list(tmp_path.rglob("*"))
     assert {"s.db", "s.db-journal", "team.toml", "deep"} <= {path.name for path in made}

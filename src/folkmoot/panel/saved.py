@@ -11,7 +11,7 @@ import msgspec
 
 from folkmoot.core import InputError, Member, Price, unknown
 from folkmoot.core.files import check_replaceable, storing, written_whole
-from folkmoot.core.folders import config_folder, make_private_folder
+from folkmoot.core.folders import config_folder, make_private, make_private_folder
 from folkmoot.engine import Method
 from folkmoot.fitting import Policy
 from folkmoot.fitting.fitted import fitted, policy_of, with_max_error
@@ -121,6 +121,8 @@ def read_panel(name: str | Path) -> dict[str, Any]:
     path = panel_path(name)
     if not path.exists() and path != Path(name).expanduser():
         raise unknown("saved panel", str(name), saved_names())
+    if path.parent == panel_path(DEFAULT_NAME).parent:
+        make_private(path.parent, path)  # an earlier release left them open to all
     is_fitted = path.suffix == ".json"
     try:
         plain = (msgspec.json if is_fitted else msgspec.toml).decode(path.read_text(encoding="utf-8-sig"), type=dict)

@@ -40,7 +40,7 @@ class Packer:
                 return ""
             if isinstance(value, dict):
                 return {name: detach(each, (*place, name)) for name, each in value.items()}
-            if isinstance(value, list | tuple):
+            if isinstance(value, (list, tuple)):
                 return [detach(each, (*place, number)) for number, each in enumerate(value)]
             return value
 
