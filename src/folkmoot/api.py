@@ -2,12 +2,16 @@
 
 from typing import TYPE_CHECKING
 
+from folkmoot.answers import AnswerType
 from folkmoot.core import (
     Completion,
     Event,
+    Field,
     FolkmootError,
+    Form,
     InputError,
     Member,
+    Message,
     Model,
     ModelError,
     Price,
@@ -15,13 +19,17 @@ from folkmoot.core import (
     Reply,
     Request,
     StorageError,
+    Usage,
     Verdict,
+    assistant,
+    user,
 )
 from folkmoot.engine import PROSE, Discussion, Expect, Forecast, Method, Seat, Talk, method
 from folkmoot.fitting.review import Review
 from folkmoot.methods import find_method
-from folkmoot.panel import Panel, Summary, Table
+from folkmoot.panel import FittedPanel, Panel
 from folkmoot.parts.ballots import ballot
+from folkmoot.runs import Runtime, Summary, Table
 from folkmoot.store import History
 
 if TYPE_CHECKING:
@@ -57,16 +65,21 @@ else:
 
 __all__ = [
     "PROSE",
+    "AnswerType",
     "Completion",
     "Discussion",
     "Event",
     "Expect",
+    "Field",
+    "FittedPanel",
     "FolkmootError",
     "Forecast",
+    "Form",
     "Grid",
     "History",
     "InputError",
     "Member",
+    "Message",
     "Method",
     "Model",
     "ModelError",
@@ -76,13 +89,16 @@ __all__ = [
     "Reply",
     "Request",
     "Review",
+    "Runtime",
     "Seat",
     "StorageError",
     "Summary",
     "Table",
     "Talk",
+    "Usage",
     "Verdict",
     "adaptive",
+    "assistant",
     "ballot",
     "blend",
     "brainstorm",
@@ -100,5 +116,6 @@ __all__ = [
     "self_consistency",
     "self_refine",
     "single",
+    "user",
     "vote",
 ]

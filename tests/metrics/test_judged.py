@@ -7,9 +7,9 @@ import pytest
 import folkmoot as fm
 from folkmoot.core import InputError, ModelError
 from folkmoot.datasets import load
-from folkmoot.engine import open_job
 from folkmoot.metrics import JUDGE_FAILED, Rubric, find_metrics, forecast_scoring, score
-from folkmoot.store import Run, default_store
+from folkmoot.runs import open_job
+from folkmoot.store import Run
 from folkmoot.testing import Scripted
 
 
@@ -34,7 +34,7 @@ def test_an_answer_is_judged_once_in_any_run_or_job(scored, result):
     scored("refused", result("Sure"), same, judge=judge)
 
     async def inside_an_experiment():
-        async with open_job(default_store(), Run("r", "run", "", {}, 1), budget=None, seed=7) as (job, _):
+        async with open_job(fm.Runtime(), Run("r", "run", "", {}, 1), []) as job:
             return await score(find_metrics("refused", judge=judge), [same], job=job)
 
     assert asyncio.run(inside_an_experiment())[0]["refused"] == 1
