@@ -1,4 +1,4 @@
-"""The gate in front of a limiter, on a clock that skips every wait."""
+"""Our limiter in front of a server's, on a clock that skips every wait."""
 
 import asyncio
 import random
@@ -6,7 +6,7 @@ import selectors
 from typing import NamedTuple
 
 from folkmoot.core import ModelError
-from folkmoot.models.gate import Gate
+from folkmoot.models.rate_limit import Limiter
 
 
 class _Skipping(selectors.SelectSelector):
@@ -46,31 +46,31 @@ def simulate(limiters, calls, latency, *, seed=0, own_limits=False, jitter=0.004
     models, tasks = list(by_model), iter(range(calls))
     admitted, refusals = [], []
 
-    async def attempt(gate, model, tokens):
+    async def attempt(limiter, model, tokens):
         """Return the seconds to wait before another attempt, or None if this one got in."""
-        ticket = await gate.enter(model, own_limits)
+        ticket = await limiter.enter(model, tokens, own_limits)
         await asyncio.sleep(0.005 + dice.uniform(0, jitter))
         now = asyncio.get_running_loop().time()
         gets_in, headers = by_model[model].admit(now, tokens)
         (admitted if gets_in else refusals).append((now, tokens))
         await asyncio.sleep(0.005 + gets_in * latency * dice.uniform(0.5, 1.5))
         retry_after = float(headers["retry-after"]) if "retry-after" in headers else None
-        gate.heard(ticket, headers)
+        ticket.lane.heard(ticket, headers)
         try:
-            gate.taken(ticket) if gets_in else gate.refused(ticket, too_fast(retry_after))
+            limiter.answered(ticket) if gets_in else ticket.lane.refused(ticket, too_fast(retry_after))
         finally:
-            gate.leave(ticket)
+            limiter.leave(ticket)
         return None if gets_in else retry_after or 0.25
 
-    async def caller(gate):
+    async def caller(limiter):
         for number in tasks:
             tokens = dice.randint(100, 900)
-            while wait := await attempt(gate, models[number % len(models)], tokens):
+            while wait := await attempt(limiter, models[number % len(models)], tokens):
                 await asyncio.sleep(wait)
 
     async def everyone():
-        gate = Gate(64)
-        await asyncio.gather(*(caller(gate) for _ in range(192)))
+        limiter = Limiter(64)
+        await asyncio.gather(*(caller(limiter) for _ in range(192)))
 
     on_skipping_clock(everyone, start := dice.uniform(0, 60))
     return Outcome(admitted[-1][0] - start, len(refusals) / (calls + len(refusals)), sum(t for _, t in admitted))

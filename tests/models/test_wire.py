@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot.core import ModelError, Price
-from folkmoot.models import PROVIDERS, Connections, OpenAIChatModel, Provider
-from folkmoot.models.gate import Gate
+from folkmoot.models import PROVIDERS, OpenAIChatModel, Provider
 from folkmoot.models.openai_chat import model as wire
 from folkmoot.models.openai_chat import response as replies
 from folkmoot.models.providers import ANY_SERVER
+from folkmoot.models.rate_limit import Limiter
 
 TOOL_CALL = {"id": "c1", "type": "function", "function": {"name": "add", "arguments": '{"a": 2}'}}
 
@@ -271,8 +271,6 @@ def test_cancelled_calls_give_their_places_back(server):
         await asyncio.sleep(0.05)
         for task in slow:
             task.cancel()
-        async with Connections():
-            pass
         return await asyncio.wait_for(model.complete(request()), 10)
 
     assert run(cancel_then_call).text
@@ -295,17 +293,17 @@ def test_calls_slow_down_to_a_real_rate_limit(server):
 def test_the_wait_in_a_servers_own_queue_is_no_silence(provider, answered):
     model = OpenAIChatModel("a", "http://127.0.0.1/v1", provider=provider, deadline=250)
 
-    async def queued(gate, place):
-        ticket = await gate.enter("a", own_limits=False)
+    async def queued(limiter, place):
+        ticket = await limiter.enter("a", own_limits=False)
         with suppress(TimeoutError):
-            async with model._time_limit(gate, ticket):
+            async with model._time_limit(limiter, ticket):
                 await asyncio.sleep(100 * place)
-            gate.taken(ticket)
+            limiter.answered(ticket)
             return 1
         return 0
 
     async def all_at_once():
-        gate = Gate(8)
-        return await asyncio.gather(*(queued(gate, place) for place in (1, 2, 3, 4, 5, 6, 1000)))
+        limiter = Limiter(8)
+        return await asyncio.gather(*(queued(limiter, place) for place in (1, 2, 3, 4, 5, 6, 1000)))
 
     assert sum(on_skipping_clock(all_at_once)) == answered

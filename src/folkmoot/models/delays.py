@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 QUEUED = "waiting for its turn"  # behind our own calls, so it says nothing against the model
+LONGEST_WAIT_FOR_LIMIT = 300.0  # seconds, whether a server asks for them or refuses throughout
 
 
 @dataclass(slots=True, eq=False)
@@ -30,9 +31,7 @@ def note_thinking() -> None:
 def held_back(why: str) -> Iterator[None]:
     delay = current_delay.get(None) or Delay()
     delay.held = why
-    try:
-        yield
-    finally:
-        delay.held = ""
-        if why == QUEUED:
-            delay.since = time.monotonic()
+    yield  # after an exception it stays held, which shows that the call was never sent
+    delay.held = ""
+    if why == QUEUED:
+        delay.since = time.monotonic()

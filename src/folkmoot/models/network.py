@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from folkmoot.core import ModelError
-from folkmoot.models.gate import Gate
+from folkmoot.models.rate_limit import Limiter
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
 
 _AUTHORITY_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _CONNECT_SECONDS = 20
+_IDLE_SECONDS = 4  # common servers hang up after 5, and a call that is lost on such a connection may have been billed
 
 
 _in_use: "ContextVar[Connections | None]" = ContextVar("connections")
@@ -29,7 +30,7 @@ class Connections:
     """One HTTP session, opened on first use, and a rate limiter for each server. It serves one event loop at a time."""
 
     def __init__(self) -> None:
-        self._gates: dict[tuple[str, int], Gate] = {}
+        self._limiters: dict[tuple[str, int], Limiter] = {}
         self._routes: dict[str, dict[str, Any]] = {}
 
     @cached_property
@@ -37,15 +38,15 @@ class Connections:
         import aiohttp
 
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
         )
 
-    def gate(self, url: str, concurrency: int) -> Gate:
-        if (url, concurrency) not in self._gates:
-            self._gates[url, concurrency] = Gate(concurrency)
-        return self._gates[url, concurrency]
+    def limiter(self, url: str, concurrency: int) -> Limiter:
+        if (url, concurrency) not in self._limiters:
+            self._limiters[url, concurrency] = Limiter(concurrency)
+        return self._limiters[url, concurrency]
 
     def route(self, url: str) -> dict[str, Any]:
         """Return the options of every request to this endpoint. A redirect could carry the key elsewhere."""
@@ -68,7 +69,8 @@ class Connections:
 
     async def close(self) -> None:
         """Close the sockets. They open again on the next call, and the limiters keep what they have learned."""
-        self._gates.clear()
+        for limiter in self._limiters.values():
+            limiter.leave_loop()
         if session := vars(self).pop("session", None):
             await session.close()
 

@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import json
 
 from folkmoot.core import Completion, ModelError, Price, Request
-from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.local.engine import Engine
 from folkmoot.models.network import current_connections
 from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
 from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.openai_chat.response import Reply
+from folkmoot.models.rate_limit import Limiter, Ticket
 
 # Of silence. Reading a long prompt is slow on a CPU, and a reply may go on for as long as words keep coming.
 _DEADLINE = 1800
@@ -52,12 +52,12 @@ class Client(OpenAIChatModel):
             raise self._explain(ProviderError.from_body(response.status, content, response.headers))
         return json.decode(content)
 
-    async def _send(self, body: dict[str, Any], reply: Reply) -> float:
+    async def _post(self, body: dict[str, Any], reply: Reply) -> None:
         self._reply = reply  # a client serves one call at a time
-        return await super()._send(body, reply)
+        await super()._post(body, reply)
 
-    def _counted_from(self, gate: Gate, ticket: Ticket) -> float:
-        return max(ticket.sending.time, self._reply.heard_at)
+    def _counted_from(self, limiter: Limiter, ticket: Ticket) -> float:
+        return max(ticket.time, self._reply.heard_at)
 
     def _completion(self, request: Request, reply: Reply, dropped: list[str]) -> Completion:
         if reply.tool_calls or "".join(reply.pieces).strip():

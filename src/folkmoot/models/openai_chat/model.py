@@ -13,7 +13,6 @@ import msgspec
 from folkmoot.core import Completion, Model, ModelError, Price, Request, ToolCall, prompt_text
 from folkmoot.core.text import strip_thinking
 from folkmoot.models.delays import held_back
-from folkmoot.models.gate import Gate, Ticket
 from folkmoot.models.keys import ScrubbedStream, scrub
 from folkmoot.models.network import current_connections
 from folkmoot.models.openai_chat.errors import ProviderError, connection_fault
@@ -21,6 +20,7 @@ from folkmoot.models.openai_chat.request import Dialect
 from folkmoot.models.openai_chat.response import Reply
 from folkmoot.models.prices import Tariff, list_prices
 from folkmoot.models.providers import ANY_SERVER, Provider
+from folkmoot.models.rate_limit import Limiter, Ticket
 
 LOADING_SECONDS = 600
 _UNBOUNDED_REASONING = 128_000  # tokens; xAI's caps bound only the visible reply, and this is its default
@@ -83,14 +83,32 @@ class OpenAIChatModel(Model):
         return tariff.worst_cost(request.most_input_tokens, output) if tariff else None
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Completion:
+        stream = ScrubbedStream(on_text, self._key) if on_text and self._key else None
+        cap, resends = self._dialect.cap(request), 0
         try:
-            return await self._complete(request, on_text)
-        except ProviderError as complaint:
-            failure = self._explain(complaint)
+            while True:
+                body, dropped = self._dialect.body(request, cap, on_text is not None)
+                reply = Reply(stream.write if stream else on_text)
+                try:
+                    await self._post(body, reply)
+                    break
+                except ProviderError as refusal:
+                    if refusal.loading:
+                        await self._wait_for_loading()
+                        continue
+                    lower = None if refusal.billed else self._dialect.adapt(refusal, body)
+                    self.context_tokens = self._dialect.window or self.context_tokens
+                    if lower is None or resends == _MOST_RESENDS:
+                        raise self._explain(refusal) from None
+                    cap, resends = lower, resends + 1
+            self._loading_since = None
+            if stream:
+                stream.close()
+            sent = request if cap == request.max_tokens else msgspec.structs.replace(request, max_tokens=cap)
+            return self._completion(sent, reply, dropped)
         except ModelError as error:
-            failure = error
-        # Raised afresh and out here, so that no chained exception keeps the key.
-        raise self._scrubbed(failure)
+            failure = self._scrubbed(error)
+        raise failure  # out here, so that no chained exception keeps the key
 
     async def served_models(self, seconds: float) -> list[str]:
         """Return the names of the models that the server offers. This spends nothing."""
@@ -128,68 +146,44 @@ class OpenAIChatModel(Model):
             failure = ModelError(f"{self.url}/models is not a list of models. Check the URL.", "refused")
         raise self._scrubbed(failure)
 
-    async def _complete(self, request: Request, on_text: Callable[[str], None] | None) -> Completion:
-        stream = ScrubbedStream(on_text, self._key) if on_text and self._key else None
-        cap, resends = self._dialect.cap(request), 0
-        while True:
-            body, dropped = self._dialect.body(request, cap, on_text is not None)
-            reply = Reply(stream.write if stream else on_text)
-            try:
-                seconds = await self._send(body, reply)
-                break
-            except ProviderError as complaint:
-                if complaint.loading:
-                    await self._wait_for_loading()
-                    continue
-                lower = None if complaint.billed else self._dialect.adapt(complaint, body)
-                self.context_tokens = self._dialect.window or self.context_tokens
-                if lower is None or resends == _MOST_RESENDS:
-                    raise
-                cap, resends = lower, resends + 1
-        self._loading_since = None
-        if stream:
-            stream.close()
-        sent = request if cap == request.max_tokens else msgspec.structs.replace(request, max_tokens=cap)
-        return msgspec.structs.replace(self._completion(sent, reply, dropped), seconds=round(seconds, 4))
-
-    async def _send(self, body: dict[str, Any], reply: Reply) -> float:
-        """Return the seconds that the server took."""
+    async def _post(self, body: dict[str, Any], reply: Reply) -> None:
         import aiohttp
 
         pool = current_connections()
-        session, route, gate = pool.session, pool.route(self.url), pool.gate(self.url, self.concurrency)
+        session, route, limiter = pool.session, pool.route(self.url), pool.limiter(self.url, self.concurrency)
         headers = self._headers
         if "stream" in body and not self.provider.hosted:  # llama.cpp drops the connection afterwards, unannounced
             headers = {**headers, "Connection": "close"}
-        data = msgspec.json.encode(body)
-        ticket = await gate.enter((self.model, self._key), own_limits=self.provider.hosted)
-        began = time.perf_counter()
+        tokens = len(prompt_text(body["messages"])) // 4
+        ticket = await limiter.enter((self.model, self._key), tokens, own_limits=self.provider.hosted)
+        began, url = time.perf_counter(), f"{self.url}/chat/completions"
         try:
             async with (
-                self._time_limit(gate, ticket),
-                session.post(f"{self.url}/chat/completions", data=data, headers=headers, **route) as response,
+                self._time_limit(limiter, ticket),
+                # Encoded only now, as a long prompt would otherwise be held twice by every call that waits.
+                session.post(url, data=msgspec.json.encode(body), headers=headers, **route) as response,
             ):
-                gate.heard(ticket, response.headers)
+                ticket.lane.heard(ticket, response.headers)
                 await reply.read(response)
-            gate.taken(ticket)
-        except ProviderError as complaint:
-            if complaint.too_fast and not complaint.loading:
-                gate.refused(ticket, self._scrubbed(self._explain(complaint)))
+            limiter.answered(ticket)
+        except ProviderError as refusal:
+            if refusal.too_fast and not refusal.loading:
+                ticket.lane.refused(ticket, self._scrubbed(self._explain(refusal)))
             raise
         except (aiohttp.ClientError, OSError) as error:
             raise connection_fault(error, self.url, self.deadline) from None
         finally:
-            gate.leave(ticket)
-        return time.perf_counter() - began
+            limiter.leave(ticket)
+        reply.seconds = round(time.perf_counter() - began, 4)
 
     @asynccontextmanager
-    async def _time_limit(self, gate: Gate, ticket: Ticket) -> AsyncIterator[None]:
+    async def _time_limit(self, limiter: Limiter, ticket: Ticket) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer
-            due = self._counted_from(gate, ticket) + self.deadline
+            due = self._counted_from(limiter, ticket) + self.deadline
             if due > loop.time():
                 timer = loop.call_at(due, check)
             else:
@@ -202,9 +196,9 @@ class OpenAIChatModel(Model):
         finally:
             timer.cancel()
 
-    def _counted_from(self, gate: Gate, ticket: Ticket) -> float:
+    def _counted_from(self, limiter: Limiter, ticket: Ticket) -> float:
         """A server of one's own may queue calls, so there the time-out counts from when the queue last moved."""
-        return ticket.sending.time if self.provider.hosted else gate.moved_up_at(ticket)
+        return ticket.time if self.provider.hosted else limiter.moved_up_at(ticket)
 
     async def _wait_for_loading(self) -> None:
         if self._loading_since is None:
@@ -238,7 +232,7 @@ class OpenAIChatModel(Model):
             written_calls = scrub(msgspec.json.encode(list(reply.tool_calls.values())).decode(), self._key)
             calls = msgspec.json.decode(written_calls, type=tuple[ToolCall, ...])
         tokens = tuple(reply.tokens) if text == said else ()
-        return Completion(text, sent, written, cost, cut_off, tokens, calls, tuple(notes))
+        return Completion(text, sent, written, cost, cut_off, tokens, calls, tuple(notes), reply.seconds)
 
     def _cost(self, request: Request, sent: int | None, written: int | None, cached: int) -> float | None:
         price = self.price
@@ -254,13 +248,13 @@ class OpenAIChatModel(Model):
     def _tariff(self, request: Request) -> Tariff | None:
         return list_prices(self.provider.price_list or "", self.model, str(request.params.get("service_tier", "")))
 
-    def _explain(self, complaint: ProviderError) -> ModelError:
-        reason = f"HTTP {complaint.status}: {complaint.reason or 'no reason given'}"
-        if complaint.status == 401 and not self._key:
-            reason = f"{reason.rstrip('.')}. No key was sent; name one with --key-env {self.name}=VARIABLE."
-        elif complaint.status in (404, 405) and "model" not in complaint.text:
+    def _explain(self, refusal: ProviderError) -> ModelError:
+        reason = f"HTTP {refusal.status}: {refusal.reason or 'no reason given'}"
+        if refusal.status == 401 and not self._key:
+            reason = f"{reason.rstrip('.')}. No key was sent; name its variable with `key_env` (--key-env {self.name}=VARIABLE)."
+        elif refusal.status in (404, 405) and "model" not in refusal.text:
             reason = f"{reason.rstrip('.')}. Check that {self.url} is the server's API, which usually ends in /v1."
-        return ModelError(reason, complaint.fault, retry_after=complaint.retry_after, billed=complaint.billed)
+        return ModelError(reason, refusal.fault, retry_after=refusal.retry_after, billed=refusal.billed)
 
     def _scrubbed(self, error: ModelError) -> ModelError:
         reason = scrub(str(error), self._key)[:_LONGEST_MESSAGE]

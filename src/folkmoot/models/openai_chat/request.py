@@ -69,16 +69,16 @@ class Dialect:
         body["messages"] = alternating(request.messages, self._takes_system)
         return body, dropped
 
-    def adapt(self, complaint: ProviderError, body: dict[str, Any]) -> int | None:
+    def adapt(self, refusal: ProviderError, body: dict[str, Any]) -> int | None:
         """Learn from the refusal of `body`. Return the cap to resend with, or None if nothing would help."""
-        if complaint.fault not in ("refused", "overflow"):
+        if refusal.fault not in ("refused", "overflow"):
             return None
-        text = f"{complaint.field.lower()} {complaint.text}"
+        text = f"{refusal.field.lower()} {refusal.text}"
         field = next(name for name in CAP_FIELDS if name in body)
         cap: int = body[field]
         if _NAMES_CAP.search(text) and _TOO_LARGE.search(text):
             return self._lower(cap, text)
-        if complaint.fault == "overflow":
+        if refusal.fault == "overflow":
             return None
         if field in text:
             self._refused.add(field)
@@ -88,7 +88,7 @@ class Dialect:
         if _NO_SYSTEM.search(text) and body["messages"][0]["role"] == "system":
             self._takes_system = False
             return cap
-        return cap if self._drop_named_field(complaint, body) else None
+        return cap if self._drop_named_field(refusal, body) else None
 
     def _lower(self, cap: int, text: str) -> int | None:
         window, prompt = _WINDOW.search(text), _PROMPT.search(text)
@@ -106,14 +106,14 @@ class Dialect:
             lower = self._largest_cap if self._largest_cap and self._largest_cap < cap else cap // 2
         return lower if lower >= _LEAST_CAP else None
 
-    def _drop_named_field(self, complaint: ProviderError, body: dict[str, Any]) -> bool:
+    def _drop_named_field(self, refusal: ProviderError, body: dict[str, Any]) -> bool:
         places = {}
         for name in body.keys() - _NEVER_DROPPED:
             # These two are everyday words as well, so they count only in quotes.
             pattern = rf"['\"`]{name}['\"`]" if name in ("user", "stop") else rf"\b{re.escape(name)}\b"
-            if name == complaint.field:
+            if name == refusal.field:
                 places[name] = -1
-            elif found := re.search(pattern, complaint.reason, re.IGNORECASE):
+            elif found := re.search(pattern, refusal.reason, re.IGNORECASE):
                 places[name] = found.start()
         if not places:
             return False

@@ -40,6 +40,7 @@ class Reply:
         self.usage: dict[str, Any] = {}
         self.finish: str | None = None
         self.refusal = ""
+        self.seconds: float | None = None  # that the server took
         self.heard_at = 0.0  # when bytes last came, on the monotonic clock
 
     async def read(self, response: "ClientResponse") -> None:
