@@ -21,7 +21,7 @@ from folkmoot.models.delays import LONGEST_WAIT_FOR_LIMIT, QUEUED, held_back
 
 _FIRST_RATE = 200.0  # calls a second
 _FIRST_BURST, _BURST = 16, 3  # calls that may start at once, before and after a refusal
-_FIRST_GROWTH = 1.01  # with each call, until the first refusal
+_FREE_GROWTH, _CALLS_NEAR_LIMIT = 0.01, 300  # with each call, unless one of the last so many was refused
 _LEAST_STEP, _FIRST_STEP = 0.001, 0.04  # shares of the rate; the more calls it was measured on, the smaller the step
 _DECREASE = 0.93  # with each refusal, unless a higher rate has just got through
 _FUTILE = 0.4  # refusals that go on below this share of the best rate are not caused by our speed
@@ -77,7 +77,8 @@ class Rate:
         self._rate, self._burst, self._step = _FIRST_RATE, _FIRST_BURST, 0.0
         self._due = -math.inf  # when the next call would start if none came in bursts
         self._allowed = self._best = 0.0  # the rate that lately got through, and the best such
-        self._sent_before_slowing, self._refusals, self._gap = self._sent, 0, 0.0
+        self._sent_before_slowing, self._refusals = self._sent, 0
+        self._gap, self._is_closed = 0.0, False
         self._slowed_by = self._sent, -math.inf  # the number and time of that call
 
     def opens_at(self) -> float:
@@ -88,8 +89,11 @@ class Rate:
         if now > self._due + _LONGEST_PAUSE:  # after a rest, old refusals say nothing
             self._start_afresh()
         if self._due > now:  # a rate that is not used says nothing of a higher one
-            self._rate = self._rate + self._step if self._step else self._rate * _FIRST_GROWTH
+            is_near_limit = self._step and self._sent - self._sent_before_slowing < _CALLS_NEAR_LIMIT
+            self._rate += self._step if is_near_limit else self._rate * _FREE_GROWTH
         self._due = max(self._due, now) + 1 / self._rate
+        if self._is_closed:  # one call tries first, with time to hear of its refusal
+            self._due, self._is_closed = now + min(self._gap, 1) + (_BURST - 1) / self._rate, False
         self._sent += 1
         return self._sent
 
@@ -107,7 +111,8 @@ class Rate:
                 self._start_afresh()
                 return
         self._burst, self._step = _BURST, self._rate * max(_LEAST_STEP, _FIRST_STEP / max(taken, 1))
-        self._gap = min(_BACKOFF * self._gap if taken <= 0 and self._gap else 1 / self._rate, _LONGEST_GAP)
+        self._is_closed = taken <= 0 and self._gap > 0
+        self._gap = min(_BACKOFF * self._gap if self._is_closed else 1 / self._rate, _LONGEST_GAP)
         self._due = now + self._gap + (_BURST - 1) / self._rate
         self._sent_before_slowing, self._slowed_by, self._refusals = self._sent, (refused.number, refused.time), 0
 

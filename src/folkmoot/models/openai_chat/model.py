@@ -251,7 +251,8 @@ class OpenAIChatModel(Model):
     def _explain(self, refusal: ProviderError) -> ModelError:
         reason = f"HTTP {refusal.status}: {refusal.reason or 'no reason given'}"
         if refusal.status == 401 and not self._key:
-            reason = f"{reason.rstrip('.')}. No key was sent; name its variable with `key_env` (--key-env {self.name}=VARIABLE)."
+            cure = f"name one with --key-env {self.name}=VARIABLE (`key_env` in Python)"
+            reason = f"{reason.rstrip('.')}. No key was sent; {cure}."
         elif refusal.status in (404, 405) and "model" not in refusal.text:
             reason = f"{reason.rstrip('.')}. Check that {self.url} is the server's API, which usually ends in /v1."
         return ModelError(reason, refusal.fault, retry_after=refusal.retry_after, billed=refusal.billed)
