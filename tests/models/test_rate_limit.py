@@ -44,7 +44,7 @@ def test_holds_the_allowed_rate_with_few_refusals(kind, calls, seconds, signal):
     outcome = simulate(Limiter(kind(calls, seconds), signal), CALLS, latency=0.2)
     assert (CALLS - calls) / outcome.seconds >= 0.85 * calls / seconds
     # A window that tells nothing has to be tried again and again.
-    assert outcome.refused < (0.15 if kind is Sliding and signal == "nothing" else 0.04)
+    assert outcome.refused < (0.15 if kind is Sliding and signal == "nothing" else 0.06)
 
 
 @pytest.mark.parametrize("kind", [Bucket, Fixed])

@@ -1,11 +1,10 @@
 """The connections that models share, with their rate limiters, proxies and authorities."""
 
-import asyncio
 import ipaddress
 import os
 import ssl
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property
 from pathlib import Path
@@ -82,24 +81,6 @@ class Connections:
     async def __aexit__(self, *_: object) -> None:
         _in_use.set(self._outer)
         await self.close()
-
-
-@asynccontextmanager
-async def connections() -> AsyncIterator[None]:
-    loop = asyncio.get_running_loop()
-    pool, users = _pools.setdefault(loop, (Connections(), []))
-    users.append(None)
-    try:
-        with pool.in_use():
-            yield
-    finally:
-        users.pop()
-        if not users:
-            del _pools[loop]
-            await pool.close()
-
-
-_pools: dict[asyncio.AbstractEventLoop, tuple[Connections, list[None]]] = {}
 
 
 def current_connections() -> Connections:

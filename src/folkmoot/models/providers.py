@@ -1,31 +1,58 @@
-"""Where each provider is, and how it differs on the OpenAI chat wire format."""
+"""What a provider is asked for; and where each OpenAI-compatible one is, and how it differs from the others."""
 
-from typing import Any
+import re
 
 from msgspec import Struct
+
+from folkmoot.core import InputError, Price
+from folkmoot.models.keys import read_key
 
 MAX_TOKENS = "max_tokens"
 MAX_COMPLETION_TOKENS = "max_completion_tokens"
 
 
+class ModelSpec(Struct, frozen=True):
+    """The model that a user wants of a provider, with the member's and the panel's settings."""
+
+    name: str  # what follows `PROVIDER/`
+    price: Price | None = None
+    key_env: str | None = None
+    endpoint: str | None = None
+    concurrency: int | None = None
+    ray: str | None = None
+
+    @property
+    def key(self) -> str | None:
+        """The key in the variable that the user named for this member, if they named one."""
+        if self.key_env is None:
+            return None
+        if key := read_key(self.key_env):
+            return key
+        option = "--key-env (`key_env` in Python)"
+        if re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", self.key_env):
+            raise InputError(f"The key variable {self.key_env} is not set. Set it, or name another with {option}.")
+        raise InputError(f"{option} names no variable that is set. Give the variable's name, never the key itself.")
+
+
 class Provider(Struct, frozen=True):
-    """One row of the table. The defaults describe any OpenAI-compatible server."""
+    """An OpenAI-compatible host. The defaults suit most."""
 
     name: str
     url: str = ""  # empty where each customer has their own
     key_variable: str | None = None
     hosted: bool = True  # it needs a key and charges for calls
-    free: bool = False  # on this machine it never charges, even if it wants a key
+    free: bool = False  # it never charges, even if it wants a key
     url_variable: str | None = None  # the provider's own name for `<NAME>_BASE_URL`; it may hold a bare host
     api_path: str = "/v1"  # what follows a bare host
     price_list: str | None = None  # its id in genai-prices
+    prices: dict[str, Price] = {}  # by model, where it has no such list
     cap_field: str = MAX_TOKENS
     seed_field: str = "seed"
     counts_logprobs: bool = False  # `logprobs` is the number of rivals, not a switch
     stream_options: bool = True  # a stream reports usage only when asked to
     reasoning_apart: bool = False  # `completion_tokens` leaves out reasoning
     cuts_prompts: bool = False  # it answers a prompt that does not fit, after dropping part of it
-    fields: dict[str, Any] = {}  # sent unless the user sets them
+    fields: dict[str, object] = {}  # sent unless the user sets them
     headers: dict[str, str] = {}
     concurrency: int = 64
     deadline: float = 900.0  # seconds for one attempt: the usual output cap at nine tokens a second

@@ -25,7 +25,7 @@ _FREE_GROWTH, _CALLS_NEAR_LIMIT = 0.01, 300  # with each call, unless one of the
 _LEAST_STEP, _FIRST_STEP = 0.001, 0.04  # shares of the rate; the more calls it was measured on, the smaller the step
 _DECREASE = 0.93  # with each refusal, unless a higher rate has just got through
 _FUTILE = 0.4  # refusals that go on below this share of the best rate are not caused by our speed
-_BACKOFF, _LONGEST_GAP = 4, 10.0  # for the seconds between calls to a server that refuses them all
+_LONGEST_GAP = 10.0  # seconds between calls to a server that refuses them all
 _SPARE = 0.05  # of a stated limit, for what we cannot foresee
 _LONGEST_PAUSE = 65.0  # a limit for the day is not waited for in silence: the server's refusal tells the user
 _SECONDS_UNTIL_WARNING = 10.0
@@ -112,7 +112,7 @@ class Rate:
                 return
         self._burst, self._step = _BURST, self._rate * max(_LEAST_STEP, _FIRST_STEP / max(taken, 1))
         self._is_closed = taken <= 0 and self._gap > 0
-        self._gap = min(_BACKOFF * self._gap if self._is_closed else 1 / self._rate, _LONGEST_GAP)
+        self._gap = min(2 * self._gap if self._is_closed else 1 / self._rate, _LONGEST_GAP)
         self._due = now + self._gap + (_BURST - 1) / self._rate
         self._sent_before_slowing, self._slowed_by, self._refusals = self._sent, (refused.number, refused.time), 0
 

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from folkmoot.core import InputError, Member, ModelError
 from folkmoot.models.network import Connections
 from folkmoot.models.openai_chat.model import OpenAIChatModel
-from folkmoot.models.providers import PROVIDERS, Provider
+from folkmoot.models.providers import ModelSpec, Provider
 from folkmoot.models.replicas import Replicas
-from folkmoot.models.specs import open_models, open_provider
+from folkmoot.models.servers import at_provider
+from folkmoot.models.specs import open_models, providers
 
 _ANY_NAME = "probe"  # nothing is stored, so replicas need no name of the user's
 
@@ -35,17 +36,23 @@ async def probe(members: Sequence[Member] | None = None, *, timeout: float = 3.0
         if members:
             groups = await asyncio.gather(*(_of_member(member, timeout) for member in members))
         else:
-            groups = await asyncio.gather(*(_of_provider(provider, timeout) for provider in PROVIDERS.values()))
+            groups = await asyncio.gather(*(_of_provider(name, timeout) for name in providers.names()))
     return [status for group in groups for status in group]
 
 
-async def _of_provider(provider: Provider, timeout: float) -> list[Status]:
+async def _of_provider(name: str, timeout: float) -> list[Status]:
+    try:
+        provider = providers.find(name)
+    except Exception as error:  # one broken package must not hide the other providers
+        return [Status(name=name, answers=False, reason=f"It cannot be loaded: {type(error).__name__}: {error}")]
+    if not isinstance(provider, Provider):
+        return [] if name in ("local", "replay") else [Status(name=name, reason="It has a client of its own.")]
     variable = provider.key_variable if provider.hosted else None
     if variable and not _is_set(variable):
         return [Status(name=provider.name, url=provider.url, key_variable=variable, reason=f"{variable} is not set.")]
     try:
         # With no price list, listing models does not wait for one to load.
-        model = open_provider(replace(provider, price_list=None), "", Member(provider.name, endpoint=_ANY_NAME))
+        model = at_provider(replace(provider, price_list=None), ModelSpec("", endpoint=_ANY_NAME))
     except InputError as error:
         key_set = _is_set(variable)
         return [Status(name=provider.name, key_variable=variable, key_set=key_set, answers=False, reason=str(error))]

@@ -10,7 +10,7 @@ from folkmoot.models.local.client import Client
 from folkmoot.models.local.engine import Engine
 from folkmoot.models.local.waiting import Line, Once
 from folkmoot.models.local.weights import Weights
-from folkmoot.models.network import connections
+from folkmoot.models.network import Connections
 
 _MOST_DEATHS = 3
 
@@ -29,7 +29,7 @@ class Host:
     @asynccontextmanager
     async def turn(self, name: str) -> AsyncIterator[Client]:
         """Hold the engine, so that the steps of one call find their prefix still cached."""
-        async with connections(), self._line.turn():
+        async with Connections(), self._line.turn():
             engine = await self._engine.result()
             try:
                 yield Client(engine, name)

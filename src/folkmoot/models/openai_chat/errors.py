@@ -58,7 +58,8 @@ class ProviderError(Exception):
         labels = (details.get(name) for name in ("type", "code", "status"))
         self.text = " ".join([self.reason, *(label for label in labels if isinstance(label, str))]).lower()
         self.retry_after = _retry_after(headers, self.text)
-        self.billed = billed or self.status in _GATEWAY_GAVE_UP
+        self.billed = billed
+        self.gateway_gave_up = self.status in _GATEWAY_GAVE_UP
         if 300 <= status < 400:
             self.reason = f"it redirects to {headers.get('Location')}. If you trust that address, name it instead"
 

@@ -255,7 +255,8 @@ class OpenAIChatModel(Model):
             reason = f"{reason.rstrip('.')}. No key was sent; {cure}."
         elif refusal.status in (404, 405) and "model" not in refusal.text:
             reason = f"{reason.rstrip('.')}. Check that {self.url} is the server's API, which usually ends in /v1."
-        return ModelError(reason, refusal.fault, retry_after=refusal.retry_after, billed=refusal.billed)
+        billed = refusal.billed or (self.paid and refusal.gateway_gave_up)
+        return ModelError(reason, refusal.fault, retry_after=refusal.retry_after, billed=billed)
 
     def _scrubbed(self, error: ModelError) -> ModelError:
         reason = scrub(str(error), self._key)[:_LONGEST_MESSAGE]

@@ -49,7 +49,7 @@ class Dialect:
     def body(self, request: Request, cap: int, stream: bool) -> tuple[dict[str, Any], list[str]]:
         """Return the body to send, and the fields that were asked for but are left out."""
         provider = self._provider
-        body = dict(provider.fields)
+        body: dict[str, Any] = dict(provider.fields)
         for name, value in request.params.items():
             if name not in OWN_FIELDS and name not in CAP_FIELDS:
                 body[provider.seed_field if name == "seed" else name] = value
