@@ -36,7 +36,7 @@ def ask(*specs):
     assert done.returncode == 0, done.stderr
     verdict = json.loads(done.stdout)
     assert (verdict["answer"], verdict["failures"], verdict["cost_usd"] > 0) == ("42", {}, True)
-    return list(verdict["answers"])
+    return list(verdict["answers"][0])
 
 
 def test_providers_in_files(acme):
@@ -55,7 +55,6 @@ def test_providers_of_an_installed_package(acme, tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: acme\nVersion: 1\n")
     lines = [f"{name} = {place}" for name, place in entries.items()]
     (info / "entry_points.txt").write_text("\n".join(["[folkmoot.providers]", *lines]))
-    )
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
     assert ask("parrot/42", "acme/large") == ["parrot/42", "acme/large"]
     assert re.search(r"acme/large +answers", folkmoot("models", "-m", "acme/large").stdout)
