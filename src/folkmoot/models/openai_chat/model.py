@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -273,4 +274,5 @@ def _was_cut(prompt: str, counted: int, known_to_cut: bool) -> bool:
     # A cut prompt fills the window or half of it, and windows come in powers of two.
     if known_to_cut and any(abs(counted - 2**power) <= 4 for power in range(11, 19)):
         return True
-    return counted < 0.8 * len(re.findall(r"\w{1,12}", prompt))  # a word takes at least one token
+    # A word takes at least one token. They are not listed, as a long prompt has millions.
+    return any(islice(re.finditer(r"\w{1,12}", prompt), int(counted / 0.8), None))
