@@ -179,8 +179,8 @@ def test_probe_asks_only_local_providers_and_those_with_keys(server, monkeypatch
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("GROQ_API_KEY", f"wrong-{KEY}")
     found = {status.name: status for status in asyncio.run(probe(timeout=30))}
-    assert (found["openai"].key_set, found["openai"].answers, found["openai"].models) == (True, True, ("standin",))
-    assert (found["mistral"].key_set, found["mistral"].answers) == (False, None)
+    assert (found["openai"].answers, found["openai"].models) == (True, ("standin",))
+    assert (found["mistral"].reason, found["mistral"].answers) == ("MISTRAL_API_KEY is not set.", None)
     assert found["groq"].answers is found["ollama"].answers is False
     assert KEY not in str(found)
     (member,) = asyncio.run(probe([Member("openai/other", price=(1, 1))], timeout=30))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from folkmoot.core import InputError, Member, ModelError
+from folkmoot.core import InputError, Member, Model, ModelError
 from folkmoot.models.network import Connections
 from folkmoot.models.openai_chat.model import OpenAIChatModel
 from folkmoot.models.providers import ModelSpec, Provider
@@ -22,9 +22,6 @@ class Status(Struct, frozen=True, kw_only=True):
     """The state of one provider or member."""
 
     name: str
-    url: str = ""
-    key_variable: str | None = None  # None where no key is needed
-    key_set: bool = False
     answers: bool | None = None  # None where no server was asked
     models: tuple[str, ...] = ()
     reason: str = ""  # why it does not answer, or what else to know
@@ -34,7 +31,8 @@ async def probe(members: Sequence[Member] | None = None, *, timeout: float = 3.0
     """Ask each member's server for its models; with no members, each provider that is local or has its key set."""
     async with Connections():
         if members:
-            groups = await asyncio.gather(*(_of_member(member, timeout) for member in members))
+            seats = open_models([replace(member, endpoint=_ANY_NAME) for member in members])
+            groups = await asyncio.gather(*(_of_model(model.name, model, timeout) for _, model in seats))
         else:
             groups = await asyncio.gather(*(_of_provider(name, timeout) for name in providers.names()))
     return [status for group in groups for status in group]
@@ -47,46 +45,26 @@ async def _of_provider(name: str, timeout: float) -> list[Status]:
         return [Status(name=name, answers=False, reason=f"It cannot be loaded: {type(error).__name__}: {error}")]
     if not isinstance(provider, Provider):
         return [] if name in ("local", "replay") else [Status(name=name, reason="It has a client of its own.")]
-    variable = provider.key_variable if provider.hosted else None
-    if variable and not _is_set(variable):
-        return [Status(name=provider.name, url=provider.url, key_variable=variable, reason=f"{variable} is not set.")]
+    if provider.hosted and provider.key_variable and not os.environ.get(provider.key_variable, "").strip():
+        return [Status(name=name, reason=f"{provider.key_variable} is not set.")]
     try:
         # With no price list, listing models does not wait for one to load.
         model = at_provider(replace(provider, price_list=None), ModelSpec("", endpoint=_ANY_NAME))
     except InputError as error:
-        key_set = _is_set(variable)
-        return [Status(name=provider.name, key_variable=variable, key_set=key_set, answers=False, reason=str(error))]
-    return await _ask_each(provider.name, model, variable, timeout)
+        return [Status(name=name, answers=False, reason=str(error))]
+    return await _of_model(name, model, timeout)
 
 
-async def _of_member(member: Member, timeout: float) -> list[Status]:
-    statuses = []
-    for _, model in open_models([replace(member, endpoint=_ANY_NAME)]):
-        if isinstance(model, OpenAIChatModel | Replicas):
-            provider = (model.servers[0] if isinstance(model, Replicas) else model).provider
-            variable = member.key_env or (provider.key_variable if provider.hosted else None)
-            statuses += await _ask_each(model.name, model, variable, timeout)
-        else:
-            statuses.append(Status(name=model.name, reason="It needs no server."))
-    return statuses
-
-
-async def _ask_each(name: str, model: OpenAIChatModel | Replicas, variable: str | None, timeout: float) -> list[Status]:
-    if isinstance(model, OpenAIChatModel):
-        return [await _ask(name, model, variable, timeout)]
-    return await asyncio.gather(*(_ask(f"{name}@{each.url}", each, variable, timeout) for each in model.servers))
-
-
-async def _ask(name: str, model: OpenAIChatModel, variable: str | None, timeout: float) -> Status:
-    status = Status(name=name, url=model.url, key_variable=variable, key_set=_is_set(variable))
+async def _of_model(name: str, model: Model, timeout: float) -> list[Status]:
+    if isinstance(model, Replicas):
+        groups = await asyncio.gather(*(_of_model(f"{name}@{each.url}", each, timeout) for each in model.servers))
+        return [status for (status,) in groups]
+    if not isinstance(model, OpenAIChatModel):
+        return [Status(name=name, reason="It needs no server.")]
     try:
-        served = await model.served_models(timeout)
+        served = sorted(await model.listing(timeout))
     except ModelError as error:
-        return replace(status, answers=False, reason=str(error))
+        return [Status(name=name, answers=False, reason=str(error))]
     listed = not model.model or model.model in served or f"{model.model}:latest" in served
     reason = "" if listed else f"The server does not list {model.model}."
-    return replace(status, answers=True, models=tuple(served), reason=reason)
-
-
-def _is_set(variable: str | None) -> bool:
-    return bool(variable and os.environ.get(variable, "").strip())
+    return [Status(name=name, answers=True, models=tuple(served), reason=reason)]

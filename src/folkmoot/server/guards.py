@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from folkmoot.core import InputError
-from folkmoot.models.network import is_loopback
+from folkmoot.models import is_loopback
 from folkmoot.server.responses import Refusal
 
 KEY_VARIABLE = "FOLKMOOT_ACCESS_KEY"

@@ -8,9 +8,7 @@ from msgspec.structs import replace
 
 from folkmoot.core import InputError, Member, Model
 from folkmoot.experiments.mallm.keys import NO_KEY, Config
-from folkmoot.models import PROVIDERS, OpenAIChatModel, open_models
-from folkmoot.models.keys import read_key
-from folkmoot.models.providers import ANY_SERVER
+from folkmoot.models import ANY_SERVER, PROVIDERS, OpenAIChatModel, open_models, read_key
 from folkmoot.runs import MOST_MEMBERS
 
 Adjust = Callable[[list[Member]], list[Member]]

@@ -111,20 +111,17 @@ class OpenAIChatModel(Model):
             failure = self._scrubbed(error)
         raise failure  # out here, so that no chained exception keeps the key
 
-    async def served_models(self, seconds: float) -> list[str]:
-        """Return the names of the models that the server offers. This spends nothing."""
-        return sorted(await self._listing(seconds))
-
     async def ask_context_tokens(self) -> int | None:
         with suppress(ModelError):
-            listing = await self._listing(5)
+            listing = await self.listing(5)
             # A server with one model answers to any name.
             row = next(iter(listing.values())) if len(listing) == 1 else listing.get(self.model, {})
             facts = row | row["meta"] if isinstance(row.get("meta"), dict) else row
             self.context_tokens = next((facts[f] for f in _WINDOW_FIELDS if isinstance(facts.get(f), int)), None)
         return self.context_tokens
 
-    async def _listing(self, seconds: float) -> dict[str, dict[str, Any]]:
+    async def listing(self, seconds: float) -> dict[str, dict[str, Any]]:
+        """Return what the server says of each model that it offers. This spends nothing."""
         import aiohttp
 
         pool, headers = current_connections(), dict(self._headers)
