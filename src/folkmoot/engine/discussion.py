@@ -3,13 +3,13 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias, TypeVar, overload
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from folkmoot.core import Answer, Event, FolkmootError, Form, InputError, Message, Question, Reply, Verdict
 from folkmoot.engine.budget import OverBudgetError
@@ -65,8 +65,7 @@ class Hook:
         """Add to the verdict."""
 
 
-@dataclass(frozen=True)
-class Discussion:
+class Discussion(Struct, frozen=True):
     """One question before a panel. `within`, `among`, `rounds` and the like give views of it, so that methods nest."""
 
     question: Question
@@ -79,7 +78,7 @@ class Discussion:
     _turn: int = 0
     _path: str = ""
     _talk: Talk | None = None  # that which answers enter
-    _settled: Mapping[str, object] = field(default_factory=dict)  # the fields on which all agreed before this round
+    _settled: Mapping[str, object] = {}  # the fields on which all agreed before this round
 
     @property
     def seats(self) -> list[Seat]:
@@ -122,20 +121,22 @@ class Discussion:
 
     def within(self, label: str, *, round: int | None = None) -> "Discussion":
         """Return a view whose steps are labelled apart from all others."""
-        return replace(self, _path=f"{self._path}{label}/", round=self.round if round is None else round)
+        return structs.replace(self, _path=f"{self._path}{label}/", round=self.round if round is None else round)
 
     def later(self, label: str, *, round: int | None = None) -> "Discussion":
         """Like `within`, for replies that come after all that has been said in their round."""
         view = self.within(label, round=round)
-        return replace(view, _turn=1 + max((r.turn for r in self.transcript if r.round == view.round), default=0))
+        return structs.replace(
+            view, _turn=1 + max((r.turn for r in self.transcript if r.round == view.round), default=0)
+        )
 
     def aside(self) -> "Discussion":
         """Return a view of this round whose replies do not enter the talk."""
-        return replace(self, _talk=None, _settled={})
+        return structs.replace(self, _talk=None, _settled={})
 
     def among(self, seats: Iterable[Seat]) -> "Discussion":
         """Return a view in which only these members sit."""
-        return replace(self, _seats=tuple(seats))
+        return structs.replace(self, _seats=tuple(seats))
 
     def seating(self, seats: Sequence[Seat]) -> "Discussion":
         """Like `among`, but a seat that is repeated, or has new settings, becomes a member of its own."""
@@ -154,11 +155,11 @@ class Discussion:
 
     def about(self, question: Question) -> "Discussion":
         """Return a view on another question, whose calls count toward this verdict."""
-        return replace(self, question=question, _answer=an_answer(question), _talk=None, _settled={})
+        return structs.replace(self, question=question, _answer=an_answer(question), _talk=None, _settled={})
 
     def with_hooks(self, *hooks: Hook) -> "Discussion":
         """Return a view for one talk, in which these hooks, and no others, step in."""
-        return replace(self, hooks=hooks)
+        return structs.replace(self, hooks=hooks)
 
     def guest(self, like: Seat, role: str) -> Seat:
         """Return a new seat, named for its role, that can be asked but never counts in a verdict."""
@@ -217,7 +218,7 @@ class Discussion:
                 talk.stop = "replayed members cannot revise"
                 return
             r = self.within(f"round {number}", round=number)
-            r = replace(r, is_last=number == last or not self.live, _talk=talk, _settled=talk.settled_fields)
+            r = structs.replace(r, is_last=number == last or not self.live, _talk=talk, _settled=talk.settled_fields)
             talk.begin_round()
             for hook in self.hooks:
                 r = await hook.before_round(self, r)
@@ -270,7 +271,8 @@ class Discussion:
             first_close = "" if bare else self._answer.instruction
             prompt = Prompt(self.question, seat.persona, first_close, history, quotes, task, expect.instruction)
             fields = self._params(seat, expect, params)
-            same = digest(seat.index, seat.persona, self._subject, history, quotes, task, expect.instruction, fields)
+            said = (*(message.text for message in history), *quotes, task, expect.instruction)
+            same = seat.index, seat.persona, self._subject, said, repr(fields)
             if reply.states_answer and not self.round:
                 self._place(reply, seat, same)
             await generate(state, reply, Query(seat, self._label(reply.step, same), prompt, expect, fields, logprobs))
@@ -334,7 +336,9 @@ class Discussion:
         `next_speaker` is told how many have spoken so far. A reply that `speak` returns enters the talk.
         """
         spoken = 0
-        while seat := await next_speaker(view := replace(self.within(f"turn {spoken + 1}"), _turn=spoken + 1), spoken):
+        while seat := await next_speaker(
+            view := structs.replace(self.within(f"turn {spoken + 1}"), _turn=spoken + 1), spoken
+        ):
             spoken += 1
             if seat.index not in self._state.failures:
                 if isinstance(reply := await speak(view, seat), Reply):
@@ -396,7 +400,7 @@ class Discussion:
             for talk, reply in said:
                 talk.add([reply])
 
-    def _place(self, reply: Reply, seat: Seat, request: bytes) -> None:
+    def _place(self, reply: Reply, seat: Seat, request: Hashable) -> None:
         """Outside a round, an answer comes after its member's last; but another sample gets a seat of its own."""
         state, key = self._state, (request, reply.round)
         if key in state.sampled:
@@ -411,7 +415,7 @@ class Discussion:
             state.sampled[key] = max([reply.round, *earlier])
         reply.round = state.sampled[key]
 
-    def _label(self, step: str, request: bytes) -> str:
+    def _label(self, step: str, request: Hashable) -> str:
         """Return the step, numbered if it repeats a request. Equal requests can swap numbers without harm."""
         after = _repeated.get()
         repeats = self._state.asked[step, after, request]

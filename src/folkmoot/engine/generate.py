@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
-from weakref import WeakValueDictionary
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from folkmoot.core import Completion, Event, Message, ModelError, Reply, Request
@@ -21,13 +20,10 @@ from folkmoot.engine.state import State, digest
 from folkmoot.engine.wait import LeftOutError
 
 REPAIR_TOKENS = 2048  # one line, after whatever a reasoning model thinks first
-
-_LONG_PROMPT, _MOST_WRITTEN_OUT = 2**17, 2**25  # characters; the latter for each model
-_slots: WeakValueDictionary[tuple[int, int, int], asyncio.Semaphore] = WeakValueDictionary()
+_LONG_CONTEXT = 100_000  # characters
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(Struct, frozen=True):
     """All that decides what a seat is asked."""
 
     seat: Seat
@@ -43,20 +39,19 @@ async def generate(state: State, reply: Reply, query: Query) -> None:
     seat, expect, began = query.seat, query.expect, state.clock.branch.now
     state.transcript.append(reply)
     try:
-        async with _room_for(query):
-            prompt: Prompt | None = query.prompt
-            while prompt:
-                call = _call(state, reply, query, prompt.messages())
-                try:
-                    _take(state, reply, query, await state.caller.call(call))
-                    break
-                except ModelError as error:
-                    if not (prompt := prompt.shortened() if error.fault == "overflow" else None):
-                        raise
-                    state.notes[f"{reply.member} was shown only the newest talk, to fit its context."] = None
-            if reply.answer is None and reply.value is None and expect.instruction and not seat.model.recorded:
-                messages = repair(call.request.messages, reply.text, expect.instruction, bool(expect.params))
-                _take(state, reply, query, await state.caller.call(_call(state, reply, query, messages, True)))
+        prompt: Prompt | None = query.prompt
+        while prompt:
+            call = _call(state, reply, query, _written(state, prompt))
+            try:
+                _take(state, reply, query, await state.caller.call(call))
+                break
+            except ModelError as error:
+                if not (prompt := prompt.shortened() if error.fault == "overflow" else None):
+                    raise
+                state.notes[f"{reply.member} was shown only the newest talk, to fit its context."] = None
+        if reply.answer is None and reply.value is None and expect.instruction and not seat.model.recorded:
+            messages = repair(call.request.messages, reply.text, expect.instruction, bool(expect.params))
+            _take(state, reply, query, await state.caller.call(_call(state, reply, query, messages, True)))
         await compare_ahead(query.prompt.question, reply, state.transcript)
     except ModelError as error:
         reply.error = state.failures[reply.seat] = str(error)
@@ -74,13 +69,15 @@ async def generate(state: State, reply: Reply, query: Query) -> None:
     state.emit(Event("reply", reply))
 
 
-def _room_for(query: Query) -> AbstractAsyncContextManager[None]:
-    """Each prompt is a copy of the context that many rows may share, so only a few long ones are written at a time."""
-    size = len(query.prompt.question.context)
-    if size < _LONG_PROMPT:
-        return nullcontext()
-    key = id(asyncio.get_running_loop()), id(query.seat.model), size.bit_length()
-    return _slots.setdefault(key, asyncio.Semaphore(max(1, _MOST_WRITTEN_OUT >> size.bit_length())))
+def _written(state: State, prompt: Prompt) -> list[Message]:
+    """A prompt holds a copy of the context, so seats that are sent the same long message share it."""
+    messages = prompt.messages()
+    if len(prompt.question.context) > _LONG_CONTEXT:
+        place = max(range(len(messages)), key=lambda place: len(messages[place].text))
+        if messages[place] != state.long_message:
+            state.long_message = messages[place]
+        messages[place] = state.long_message or messages[place]
+    return messages
 
 
 def _take(state: State, reply: Reply, query: Query, completion: Completion) -> None:

@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 from msgspec import json
 
-from folkmoot.core import Event, FolkmootError, Question, Reply
+from folkmoot.core import Event, FolkmootError, Message, Question, Reply
 from folkmoot.engine.caller import Caller
 from folkmoot.engine.latency import Clock
 from folkmoot.engine.seat import Seat
@@ -49,6 +49,7 @@ class State:
     openings: dict[object, tuple[Reply, asyncio.Event, float]] = field(default_factory=dict)  # with when each began
     asked: Counter[object] = field(default_factory=Counter)  # how often each request was made under each label
     sampled: dict[object, int] = field(default_factory=dict)  # the round in which each request was first made
+    long_message: Message | None = None  # the latest that holds a long context
     waits: dict[int, tuple[int, Wait]] = field(default_factory=dict)  # by the id of each reply under way, with its seat
 
     def needed_of(self, members: int) -> int:
