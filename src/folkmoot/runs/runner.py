@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterat
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypedDict, Unpack
 
 from msgspec import structs, to_builtins
 
@@ -210,32 +210,35 @@ class Job:
             listener(event)
 
 
+class Terms(TypedDict, total=False):
+    """On what a job may start."""
+
+    budget: float | None
+    confirm: Confirm | None
+    foresee: Callable[[], Awaitable[Forecast]]  # the whole job's forecast, where a rehearsal of its plan is not it
+    on_event: OnEvent | None
+    deadline: float | None  # seconds for each question
+    keep: bool  # if false, no text is stored
+
+
 @asynccontextmanager
 async def open_job(
-    runtime: Runtime,
-    run: Run,
-    plan: Plan,
-    *,
-    budget: float | None = None,
-    confirm: Confirm | None = None,
-    foresee: Callable[[], Awaitable[Forecast]] | None = None,
-    on_event: OnEvent | None = None,
-    deadline: float | None = None,
-    fresh: bool = False,
-    keep: bool = True,
+    runtime: Runtime, run: Run, plan: Plan, *, fresh: bool = False, **terms: Unpack[Terms]
 ) -> AsyncIterator[Job]:
-    """Refuse what cannot work, agree on a limit to the spending, and start the run.
+    """Refuse what cannot work, agree on a limit to the spending, and start the run. `fresh`: its seed is new."""
 
-    foresee: the whole job's forecast, where a rehearsal of the plan is not it.
-    deadline: seconds for each question. fresh: its seed was just drawn. keep: if false, no text is stored.
-    """
+    async def rehearse() -> Forecast:
+        total = Forecast()
+        for arm, questions in plan:
+            total.add(await forecast(arm.seats, arm.method, questions()))
+        return total
 
     async def foresee_rest() -> Forecast:
-        return still_to_do(await (foresee() if foresee else rehearse(plan)), runtime.store, run)
+        return still_to_do(await terms.get("foresee", rehearse)(), runtime.store, run)
 
     # Beside the setup that the id rests on, so that a new option or default makes no new run.
     run = structs.replace(run, setup=run.setup | {"defaults": [arm.defaults() for arm, _ in plan]})
-    session = await runtime.session()
+    session, listeners = await runtime.session(), [*runtime.listeners, *filter(None, [terms.get("on_event")])]
     with session.connections.in_use():
         readers: dict[Callable[[], Iterable[Question]], list[Seat]] = {}
         for arm, questions in plan:
@@ -243,18 +246,14 @@ async def open_job(
         for questions, seats in readers.items():
             await check_context(seats, questions())
         distinct = {(seat.settings, seat.sample): seat for arm, _ in plan for seat in arm.seats}
-        limit = await agree_limit(list(distinct.values()), budget, foresee_rest, confirm)
-        async with runtime.open_store() as disk, Store(disk, run, durable=not fresh, private=not keep) as store:
+        limit = await agree_limit(list(distinct.values()), terms.get("budget"), foresee_rest, terms.get("confirm"))
+        async with (
+            runtime.open_store() as disk,
+            Store(disk, run, durable=not fresh, private=not terms.get("keep", True)) as store,
+        ):
             caller = LiveCaller(store, limit, session.outages, runtime.daily_budget)
-            yield Job(store, caller, await store.settled(), [*runtime.listeners, *filter(None, [on_event])], deadline)
+            yield Job(store, caller, await store.settled(), listeners, terms.get("deadline"))
         caller.warn_of_waste()
-
-
-async def rehearse(plan: Plan) -> Forecast:
-    total = Forecast()
-    for arm, questions in plan:
-        total.add(await forecast(arm.seats, arm.method, questions()))
-    return total
 
 
 async def ask(
@@ -262,15 +261,10 @@ async def ask(
     arm: SeatedArm,
     question: Question,
     *,
-    budget: float | None = None,
-    confirm: Confirm | None = None,
-    foresee: Callable[[], Awaitable[Forecast]] | None = None,
     kind: str = "ask",
-    deadline: float | None = None,
-    keep: bool = True,
     wait_for_all: bool = True,
-    on_event: OnEvent | None = None,
     on_named: Callable[[str], None] | None = None,
+    **terms: Unpack[Terms],
 ) -> Verdict:
     """Run one arm on one question. `on_named` hears, at the start, the id that the verdict will be kept under."""
     if fresh := arm.seed is None:
@@ -278,18 +272,7 @@ async def ask(
     run = name_run(kind, question.text[:200], question, 1, arm.setup())
     if on_named:
         on_named(run.id)
-    async with open_job(
-        runtime,
-        run,
-        [(arm, lambda: [question])],
-        budget=budget,
-        confirm=confirm,
-        foresee=foresee,
-        on_event=on_event,
-        deadline=deadline,
-        fresh=fresh,
-        keep=keep,
-    ) as job:
+    async with open_job(runtime, run, [(arm, lambda: [question])], fresh=fresh, **terms) as job:
         named = structs.replace(question, id=question.id or run.id)
         verdict = await job.decide(0, arm, named, partial(job.discuss, arm, named, wait_for_all=wait_for_all))
         await job.keep(0, Result(question, verdict))
