@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -271,8 +271,7 @@ class Discussion(Struct, frozen=True):
             first_close = "" if bare else self._answer.instruction
             prompt = Prompt(self.question, seat.persona, first_close, history, quotes, task, expect.instruction)
             fields = self._params(seat, expect, params)
-            said = (*(message.text for message in history), *quotes, task, expect.instruction)
-            same = seat.index, seat.persona, self._subject, said, repr(fields)
+            same = digest(seat.index, seat.persona, self._subject, history, quotes, task, expect.instruction, fields)
             if reply.states_answer and not self.round:
                 self._place(reply, seat, same)
             await generate(state, reply, Query(seat, self._label(reply.step, same), prompt, expect, fields, logprobs))
@@ -400,7 +399,7 @@ class Discussion(Struct, frozen=True):
             for talk, reply in said:
                 talk.add([reply])
 
-    def _place(self, reply: Reply, seat: Seat, request: Hashable) -> None:
+    def _place(self, reply: Reply, seat: Seat, request: bytes) -> None:
         """Outside a round, an answer comes after its member's last; but another sample gets a seat of its own."""
         state, key = self._state, (request, reply.round)
         if key in state.sampled:
@@ -415,7 +414,7 @@ class Discussion(Struct, frozen=True):
             state.sampled[key] = max([reply.round, *earlier])
         reply.round = state.sampled[key]
 
-    def _label(self, step: str, request: Hashable) -> str:
+    def _label(self, step: str, request: bytes) -> str:
         """Return the step, numbered if it repeats a request. Equal requests can swap numbers without harm."""
         after = _repeated.get()
         repeats = self._state.asked[step, after, request]
