@@ -1,6 +1,7 @@
 """Running the real command in a process of its own."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -16,6 +17,24 @@ def folkmoot(*arguments, stdin="", **settings):
 def start(*arguments):
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     return subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, **streams)
+
+
+def on_terminal(*arguments, keys=b"", **variables):
+    import pty
+
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", **variables}
+    with subprocess.Popen([*COMMAND, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as job:
+        os.close(theirs)
+        os.write(ours, keys)
+        screen = b""
+        try:
+            while piece := os.read(ours, 4096):
+                screen += piece
+        except OSError:  # how Linux says that the other side has closed
+            pass
+    os.close(ours)
+    return job.returncode, screen.decode()
 
 
 def members(server, names="abc", price=None):

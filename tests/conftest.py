@@ -47,6 +47,7 @@ def cli(monkeypatch, capsys, tmp_path):
     from folkmoot.cli import main
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)  # so that it is put back
     log = logging.getLogger("folkmoot")
     monkeypatch.setattr(log, "handlers", [])
     level, on_term = log.level, signal.getsignal(signal.SIGTERM)

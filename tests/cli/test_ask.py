@@ -1,12 +1,11 @@
 import json
 import os
-import pty
 import socket
 import subprocess
 import sys
 
 import pytest
-from command import COMMAND, folkmoot, members, sums
+from command import folkmoot, members, on_terminal, sums
 
 from folkmoot.testing import StandIn
 
@@ -93,22 +92,6 @@ def test_a_key_reaches_only_its_own_host_and_is_written_nowhere(standin, tmp_pat
     assert all("Incorrect API key" in done.stdout and key not in done.stdout + done.stderr for done in runs)
     assert not any("Authorization" in request.headers for request in standin.requests)
     assert not any(key.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
-
-
-def on_terminal(*arguments, keys=b"", **variables):
-    ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", **variables}
-    with subprocess.Popen([*COMMAND, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as job:
-        os.close(theirs)
-        os.write(ours, keys)
-        screen = b""
-        try:
-            while piece := os.read(ours, 4096):
-                screen += piece
-        except OSError:  # how Linux says that the other side has closed
-            pass
-    os.close(ours)
-    return job.returncode, screen.decode()
 
 
 def test_a_models_control_characters_reach_neither_a_terminal_nor_a_pipe(standin):

@@ -10,7 +10,7 @@ from types import FrameType
 import click
 
 import folkmoot
-from folkmoot.cli import ask, fit, listings, mcp, report, run, serve, show
+from folkmoot.cli import ask, fit, forget, listings, mcp, report, run, serve, show
 from folkmoot.cli.declaring import as_command
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
@@ -19,6 +19,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     fit.fit,
     report.report,
     show.show,
+    forget.forget,
     serve.serve,
     mcp.mcp,
     listings.methods,
@@ -48,6 +49,10 @@ def app(context: click.Context) -> None:
 
 def main() -> None:
     """Exit 0: done. 1: some questions failed, and the same command resumes. 2: bad input, nothing spent."""
+    # A second Ctrl-C may land in a finalizer, where Python would print it and go on.
+    sys.unraisablehook = lambda lost: (
+        os._exit(130) if lost.exc_type is KeyboardInterrupt else sys.__unraisablehook__(lost)
+    )
     try:
         status = app(prog_name="folkmoot", standalone_mode=False)
     except BrokenPipeError:

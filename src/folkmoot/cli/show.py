@@ -57,6 +57,7 @@ def _run_row(history: "History", run: "Run") -> dict[str, object]:
         "started": f"{datetime.fromtimestamp(run.started_at):%Y-%m-%d %H:%M}",
         "kind": run.kind,
         "method": run.setup.get("method"),
+        "state": run.state,
         "done": f"{progress.finished}/{run.questions}",
         "accuracy": percent(progress.correct / progress.scored) if is_scored else None,
         "cost": dollars(progress.cost_usd),

@@ -59,6 +59,7 @@ def add_routes(app: web.Application, service: Service) -> None:
             web.post("/page/discussions/{id}/leave-out", discussions.leave_out),
             web.get("/page/discussions/{id}/thread", discussions.thread),
             web.get("/page/discussions/{id}/export.{ending:md|html}", discussions.export),
+            web.post("/page/forget", discussions.forget),
             web.get("/page/runs", runs.listing),
             web.get("/page/runs/{id}/report", runs.report),
         ]

@@ -1,22 +1,23 @@
 """The routes that start, stream, stop and list discussions."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
 from aiohttp import web
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Meta, Struct, json
 
-from folkmoot.core import InputError
+from folkmoot.core import InputError, StorageError
 from folkmoot.core.account import account_of, gist
 from folkmoot.report.discussion import as_html, as_markdown
+from folkmoot.report.forgotten import describe_forgotten
 from folkmoot.report.transcript import view_of
 from folkmoot.server.page.live import Live, line
-from folkmoot.server.page.questions import Asking, describe
+from folkmoot.server.page.questions import Asking, Id, describe
 from folkmoot.server.page.threads import Lineage, lineages, thread_of
 from folkmoot.server.responses import Refusal, json_response, summary
 from folkmoot.server.service import Service
@@ -36,6 +37,11 @@ Body = TypeVar("Body")
 
 class Card(Struct):
     key: str
+
+
+class Forget(Struct, forbid_unknown_fields=True):
+    ids: Annotated[list[Id], Meta(min_length=1, max_length=1000)]
+    preview: bool = False
 
 
 class Discussions:
@@ -63,6 +69,7 @@ class Discussions:
     async def events(self, request: web.Request) -> web.StreamResponse:
         """Tell a discussion as it stands, whether it is under way or in the store, and then all that follows."""
         id = request.match_info["id"]
+        await self._drop_forgotten([id])
         if id not in self._live:
             return web.Response(body=await self._service.read(partial(_replay, id)), headers=_STREAM)
         live, response = self._live[id], web.StreamResponse(headers=_STREAM)
@@ -76,6 +83,7 @@ class Discussions:
     async def export(self, request: web.Request) -> web.Response:
         id, ending = request.match_info["id"], request.match_info["ending"]
         write, kind = _EXPORTS[ending]
+        await self._drop_forgotten([id])
         if (live := self._live.get(id)) and live.result:
             text = await asyncio.to_thread(write, live.result, live.members)
         else:
@@ -99,6 +107,20 @@ class Discussions:
         card, live = await read_body(request, Card), self._live.get(request.match_info["id"])
         return json_response({"left_out": bool(live and not live.has_ended and live.transcript.leave_out(card.key))})
 
+    async def forget(self, request: web.Request) -> web.Response:
+        """A discussion that is not in the store may still be in memory, or in the browser."""
+        asked = await read_body(request, Forget)
+        if any(not live.has_ended for live in self._linked(asked.ids)):
+            raise InputError("The panel is still talking in this thread. Wait for its verdict, or stop it.")
+        gone = await self._service.read(
+            lambda history: history.forget([id for id in asked.ids if _is_run(history, id)], preview=asked.preview)
+        )
+        ids = [*asked.ids, *(run.id for run in gone.runs)]
+        for live in () if asked.preview else self._linked(ids):
+            if live.has_ended:
+                del self._live[live.id]
+        return json_response({"ids": ids, "rows": list(describe_forgotten(gone))})
+
     async def history(self, request: web.Request) -> web.Response:
         words = request.query.get("search", "")
         if len(words) > MOST_SEARCHED:
@@ -116,6 +138,7 @@ class Discussions:
 
     async def _begin(self, asking: Asking) -> Live:
         service, follows = self._service, [turn.id for turn in asking.thread]
+        await self._drop_forgotten(follows)
         recent = {id: self._live[id] for id in follows if id in self._live}
         if not all(live.has_ended for live in recent.values()):
             raise InputError("The panel is still talking. Wait for its verdict, or stop it.")
@@ -125,6 +148,17 @@ class Discussions:
         asked = {"method": method, "written": asking.written, **describe(question)}
         discuss = partial(service.discuss, question, asking.panel, members=asking.members, method=asking.method)
         return Live(question, members, asked, follows, discuss)
+
+    async def _drop_forgotten(self, ids: Sequence[str]) -> None:
+        """Another process may have made the store forget what is still in memory here."""
+        ended = [id for id in ids if id in self._live and self._live[id].has_ended]
+        if ended and self._service.store.exists():
+            with suppress(StorageError):
+                gone = await self._service.read(lambda history: [id for id in ended if not _is_run(history, id)])
+                self._live = {id: live for id, live in self._live.items() if id not in gone}
+
+    def _linked(self, ids: Sequence[str]) -> list[Live]:
+        return [live for live in self._live.values() if not {*live.lineage.ids}.isdisjoint(ids)]
 
     def _thread(self, history: History, id: str, recent: Mapping[str, Lineage]) -> list[str]:
         first = recent[id].ids[0] if id in recent else id
@@ -139,6 +173,13 @@ async def read_body(request: web.Request, kind: type[Body]) -> Body:
         return json.decode(await request.read(), type=kind)
     except (DecodeError, UnicodeError) as error:
         raise InputError(f"The request cannot be read: {error}.") from None
+
+
+def _is_run(history: History, id: str) -> bool:
+    try:
+        return history.run(id).id == id
+    except InputError:
+        return False
 
 
 def _stored(id: str, history: History) -> tuple[Run, Result]:

@@ -58,6 +58,7 @@ def _entry(history: History, run: Run) -> dict[str, Any]:
         "title": run.title,
         "method": run.setup.get("method"),
         "started_at": run.started_at,
+        "state": run.state,
         "questions": run.questions,
         "finished": progress.finished,
         "scored": progress.scored,

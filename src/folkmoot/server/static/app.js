@@ -117,6 +117,14 @@ async function start(offer) {
     if (turn.wasLive) refreshHistory();
   });
   conversation.addEventListener("again", ({ detail }) => attempt(() => askAgain(detail)));
+  addEventListener("forgotten", ({ detail: gone }) => {
+    const rest = conversation.ids.filter((id) => !gone.includes(id));
+    refreshHistory();
+    if (rest.length === conversation.ids.length) return;
+    history.replaceState(null, "", rest.length ? `#/q/${rest}` : "#/");
+    conversation.open([]); // or it would go on showing the thread that it has
+    route();
+  });
   addEventListener("hashchange", route);
   addEventListener("keydown", onKey);
   addEventListener("focus", refreshHistory);

@@ -2,6 +2,7 @@
 
 import { get, post } from "./api.js";
 import { announce, h, problem } from "./dom.js";
+import { askToForget } from "./forgetting.js";
 import { form } from "./form.js";
 import { Turn } from "./turn.js";
 
@@ -92,8 +93,19 @@ export class Conversation extends EventTarget {
       fire("change", turn);
     });
     turn.addEventListener("again", ({ detail }) => fire("again", { again: id, ...detail }));
+    turn.addEventListener("forget", () => this.#askToForget(turn));
     this.#known.add(turn);
     return turn;
+  }
+
+  /** Its follow-ups hold its words, and so does the same question asked again. */
+  #askToForget(turn) {
+    const scope = (label, turns) => ({ label, ids: turns.map(({ id }) => id), keys: turns.map(({ asked }) => asked?.key) });
+    const holdsIt = ({ asked }) => asked && [asked, ...asked.earlier].some(({ key }) => key === turn.asked?.key);
+    const own = this.turns.filter((other) => other === turn || holdsIt(other));
+    const scopes = [scope(own.length > 1 ? "This question and its follow-ups" : "This question", own)];
+    if (own.length < this.turns.length) scopes.push(scope("The whole thread", this.turns));
+    askToForget(scopes);
   }
 
   #showEarlier() {

@@ -26,6 +26,12 @@ export const keep = (name, value) => use((store) => store.put({ value, at: Date.
 export const recall = async (name) => (await use((store) => store.get(name)))?.value;
 export const forget = (name) => use((store) => store.delete(name));
 
+export async function forgetWhere(holds) {
+  for (const name of (await use((store) => store.getAllKeys())) ?? []) {
+    if (holds(name, await recall(name))) await forget(name);
+  }
+}
+
 use((store) => store.index("at").getAllKeys(IDBKeyRange.upperBound(Date.now() - KEPT_MS))).then((stale) =>
   stale?.forEach(forget),
 );

@@ -10,7 +10,7 @@ const REDRAW_MS = 80;
 const RETRY_MS = [250, 1000, 2000, 4000];
 const GONE = "This discussion ended without a verdict. What this browser had of it is kept here.";
 
-/** Fires "change" when it is described and when it ends, and "again" with a form when it is to be asked anew. */
+/** Fires "change" when it is described and when it ends, "again" with a form when it is to be asked anew, and "forget". */
 export class Turn extends EventTarget {
   asked = null;
   isLive = false;
@@ -163,7 +163,8 @@ export class Turn extends EventTarget {
     const save = ([ending, name]) =>
       h("a.quiet", { href: addressOf(`discussions/${this.id}/export.${ending}`), download: "" }, `Save as ${name}`);
     const exports = this.#hasVerdict ? Object.entries({ md: "Markdown", html: "HTML" }).map(save) : [];
-    const actions = [reply && navigator.clipboard && copy, this.isLost && reconnect, this.#again, ...exports];
+    const drop = h("button.quiet", { onclick: () => this.dispatchEvent(new Event("forget")) }, "Forget…");
+    const actions = [reply && navigator.clipboard && copy, this.isLost && reconnect, this.#again, ...exports, drop];
     this.#foot.replaceChildren(message ? problem(message) : "", h("div.actions", {}, actions));
   }
 
