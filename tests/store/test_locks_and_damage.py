@@ -106,6 +106,7 @@ def test_a_damaged_reply_is_asked_anew_once_and_still_counts_as_spent(tmp_path, 
     panel = fm.Panel([model], "single", store=tmp_path / "s.db", budget=1)
     first = panel.run(QUESTIONS)
     sql(panel.store, f"UPDATE calls SET completion = {damage} WHERE rowid = 2")
+    sql(panel.store, "DELETE FROM results")  # or the stored verdict would do
     assert panel.run(QUESTIONS) == first == panel.run(QUESTIONS)
     assert len(model.requests) == 5 and caplog.text.count("is damaged") == 1
     assert sql(panel.store, "SELECT total(spent_usd) FROM ledger") == [
@@ -147,7 +148,7 @@ def test_no_command_gives_a_traceback_on_damage(standin, tmp_path):
 def test_a_damaged_question_is_left_out_and_a_rerun_mends_it(tmp_path):
     panel = fm.Panel([Scripted("m", "Final answer: 1")], "single", store=tmp_path / "s.db")
     run = panel.run(QUESTIONS).summary.run
-    sql(panel.store, "UPDATE questions SET details = '[' WHERE rowid = 2")
+    sql(panel.store, "UPDATE questions SET details = '[' WHERE text LIKE '%2 + 7?'")
     with History(panel.store) as history:
         assert len(list(history.results(run))) == 3
         panel.run(QUESTIONS)

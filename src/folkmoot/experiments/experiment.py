@@ -22,8 +22,7 @@ from folkmoot.panel import Panel, RunOptions, check_names
 from folkmoot.runs import Confirm, Runtime, SeatedArm, Summary, Table, check_outputs, name_run, open_job
 from folkmoot.runs.consent import check_budget
 from folkmoot.runs.outcomes import Arm
-from folkmoot.store import Result
-from folkmoot.store.database import IN_MEMORY
+from folkmoot.store import IN_MEMORY, Result
 
 MOST_REPEATS = 1000
 
@@ -131,7 +130,7 @@ class Experiment:
             if added := matcher.seat():
                 await job.store.revise(job.store.run.setup | {"arms": matcher.arms})
                 await run_arms(added, matcher.matched)
-            await job.store.flush()
+            await job.store.disk.commit()
             scores = await score_stored(store, run.id, self.metrics, job)
         if not self.metrics:
             scores = await score_as_usual(store, run.id, dict(enumerate(table.outcomes.arms)))

@@ -12,7 +12,7 @@ from folkmoot.core import Answer, Change, Form, Reply
 from folkmoot.core.account import SWAPPED, count, is_member, shown, step_title
 from folkmoot.engine.verdicts import find_changes
 from folkmoot.runs.swap import mirror_of
-from folkmoot.store.records import Compared
+from folkmoot.store import Compared
 
 _AS_WRITTEN = Form(answer_type="choice")
 _CHIP_LETTERS = 400

@@ -3,9 +3,8 @@
 from folkmoot.answers import is_correct, same_answer, type_of
 from folkmoot.core import Answer, Item, Verdict
 from folkmoot.engine.comparing import on_algebra_thread
-from folkmoot.store import Result
-from folkmoot.store.records import Compared
-from folkmoot.store.records import is_hard_pick as is_hard_pick
+from folkmoot.store import Compared, Result
+from folkmoot.store import is_hard_pick as is_hard_pick
 
 UNFINISHED = ("failed", "over_budget")
 

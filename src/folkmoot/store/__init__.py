@@ -5,7 +5,7 @@ from folkmoot.store.disk import Disk
 from folkmoot.store.forgetting import Forgotten
 from folkmoot.store.history import Asked, History
 from folkmoot.store.ledger import Entry
-from folkmoot.store.records import Compared, Result, Run, StoredCall, is_hard_pick
+from folkmoot.store.records import Compared, Result, Run, is_hard_pick
 from folkmoot.store.store import Store
 
 __all__ = [
@@ -19,7 +19,6 @@ __all__ = [
     "Result",
     "Run",
     "Store",
-    "StoredCall",
     "default_store",
     "is_hard_pick",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from msgspec import json, to_builtins
 from msgspec.structs import replace
@@ -30,15 +30,7 @@ from folkmoot.store.records import (
 _RESULTS_PER_COMMIT = 256
 _CALLS, _RESULTS = "INSERT OR IGNORE INTO calls", "INSERT OR REPLACE INTO results"
 _decode_completion = json.Decoder(Completion).decode
-
-
-class _Asking(NamedTuple):
-    question: Question
-    rows: QuestionRows
-    about: bytes | None
-
-
-_asking: ContextVar[_Asking | None] = ContextVar("asking", default=None)
+_asking: ContextVar[tuple[QuestionRows, bytes | None] | None] = ContextVar("asking", default=None)
 
 
 class Store:
@@ -77,7 +69,7 @@ class Store:
     @contextmanager
     def asking(self, question: Question, about: Question | None = None) -> Iterator[None]:
         """File the calls made in this block under a question, which is forgotten with the one that it is `about`."""
-        token = _asking.set(_Asking(question, self._pack(question), self._pack(about).key if about else None))
+        token = _asking.set((self._pack(question), self._pack(about).key if about else None))
         try:
             yield
         finally:
@@ -91,7 +83,7 @@ class Store:
         try:
             return StoredCall(_decode_completion(row[1]), row[0]) if row else None
         except ValueError:
-            log.warning("A reply in the store %s is damaged, and is asked anew.", self.disk.path)
+            log.warning("A reply in the store %s is damaged, and is asked anew if need be.", self.disk.path)
         self.disk.batch.updates.append(("DELETE FROM calls WHERE key = ?", (key,)))
         await self.disk.commit()
         return None
@@ -101,7 +93,7 @@ class Store:
         self.paid.add_call(completion)
         if not self._private:
             asking, encoded = _asking.get(), json.encode(completion).decode()
-            row = key, self.run.id, model, time.time(), completion.cost_usd, encoded, asking and self._add(asking)
+            row = key, self.run.id, model, time.time(), completion.cost_usd, encoded, asking and self._add(*asking)
             self.disk.batch.inserts[_CALLS].append(row)
         if self.durable:
             await self.disk.commit()
@@ -110,21 +102,17 @@ class Store:
             self.disk.commit_soon()
 
     async def keep(self, position: int, result: Result) -> None:
-        """Add a verdict to the next commit. It can be made again from its calls, so it need not wait for one."""
+        """Add a verdict, without scores, to the next commit. Its calls can make it again, so it need not wait."""
         if self._private:
             return
         question, verdict, inserts = result.question, result.verdict, self.disk.batch.inserts
-        if not (asking := _asking.get()) or asking.question is not question:
-            asking = _Asking(question, self._pack(question), None)
         bare = replace(verdict, question="") if verdict.question == question.text else verdict
         details = replace(result, question=Question("", id=question.id), verdict=bare, scores={})
         answer = verdict.answer if isinstance(verdict.answer, str | None) else _as_json(verdict.answer)
         correct = None if is_hard_pick(verdict) else result.correct  # the column that a run's accuracy is read from
-        where = self.run.id, position, verdict.id, self._add(asking), result.arm, result.repeat
+        where = self.run.id, position, verdict.id, self._add(self._pack(question)), result.arm, result.repeat
         how = verdict.status, len(verdict.failures), verdict.confidence, correct, verdict.cost_usd
         inserts[_RESULTS].append((*where, *how, answer, verdict.choice, verdict.reply, _as_json(details)))
-        for score in result.scores.items():
-            inserts["INSERT OR REPLACE INTO scores"].append((self.run.id, position, *score))
         self._statuses.add(verdict.status)
         if len(inserts[_RESULTS]) >= _RESULTS_PER_COMMIT:
             await self.disk.commit()
@@ -141,10 +129,6 @@ class Store:
             return json.decode((await self.disk.read(query, self.run.id, position))[0][0], type=Result).verdict
         except (ValueError, IndexError):
             return None
-
-    async def flush(self) -> None:
-        """Return once every verdict kept so far is on disk."""
-        await self.disk.commit()
 
     async def revise(self, setup: dict[str, Any]) -> None:
         """Record a setup that the run has settled only on its way."""
@@ -180,12 +164,11 @@ class Store:
     def _pack(self, question: Question) -> QuestionRows:
         return self._packer.pack(to_builtins(question))
 
-    def _add(self, asking: _Asking) -> bytes:
-        batch, key = self.disk.batch, asking.rows.key
-        batch.questions[key] = asking.rows
-        if asking.about:
-            batch.inserts["INSERT OR IGNORE INTO quotes"].append((key, asking.about))
-        return key
+    def _add(self, question: QuestionRows, about: bytes | None = None) -> bytes:
+        self.disk.batch.questions[question.key] = question
+        if about:
+            self.disk.batch.inserts["INSERT OR IGNORE INTO quotes"].append((question.key, about))
+        return question.key
 
 
 def _as_json(value: object) -> str:

@@ -21,8 +21,7 @@ from folkmoot.server.page.questions import Asking, Id, describe
 from folkmoot.server.page.threads import Lineage, lineages, thread_of
 from folkmoot.server.responses import Refusal, json_response, summary
 from folkmoot.server.service import Service
-from folkmoot.store import History, Result, Run
-from folkmoot.store.history import Asked
+from folkmoot.store import Asked, History, Result, Run
 
 MOST_LISTED = 50
 MOST_SEARCHED = 200  # characters
