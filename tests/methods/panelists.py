@@ -8,7 +8,7 @@ import msgspec
 
 import folkmoot as fm
 from folkmoot.core import prompt_text
-from folkmoot.experiments.mallm.talk.record import Record
+from folkmoot.experiments.mallm import Record
 from folkmoot.parts.traits import TRAITS
 from folkmoot.testing import Scripted
 

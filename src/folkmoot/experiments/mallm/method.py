@@ -6,23 +6,31 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from folkmoot.core import InputError, Verdict
-from folkmoot.engine import STOP_RULES, Discussion, StopRule, method
-from folkmoot.experiments.mallm.talk.aids import BACKGROUNDS, EMBEDDERS, Aids, Background, Embed
-from folkmoot.experiments.mallm.talk.checks import ablate, baseline, challenge, diversity
+from folkmoot.engine import Discussion, StopRule, declared, method
+from folkmoot.experiments.mallm.record import Record
+from folkmoot.experiments.mallm.talk.ablations import ablate, baseline, challenge, diversity
+from folkmoot.experiments.mallm.talk.alterations import Alterations
 from folkmoot.experiments.mallm.talk.drift import DriftJudge, find_judge
-from folkmoot.experiments.mallm.talk.generators import GENERATORS, simple
-from folkmoot.experiments.mallm.talk.paradigms import PARADIGMS, collective_refinement, memory
-from folkmoot.experiments.mallm.talk.protocols import PROTOCOLS, Teller, consensus_of
-from folkmoot.experiments.mallm.talk.record import Record, write_up
-from folkmoot.experiments.mallm.talk.speaking import Voice
-from folkmoot.experiments.mallm.talk.turns import Turns, convene
-from folkmoot.experiments.mallm.talk.variants import Variants
-from folkmoot.parts.adversary import wanted_answer
-from folkmoot.parts.options import MOST_ROUNDS, Count, ModeratorOption, PlantedOption
-from folkmoot.parts.personas import PERSONAS, Persona, expert
-from folkmoot.parts.stops import hybrid
-from folkmoot.parts.styles import Style
-from folkmoot.parts.topologies import Topology
+from folkmoot.experiments.mallm.talk.generators import GENERATORS, ResponseGenerator, simple
+from folkmoot.experiments.mallm.talk.hooks import BACKGROUNDS, EMBEDDERS, Background, Embed, Hooks
+from folkmoot.experiments.mallm.talk.memory import convene
+from folkmoot.experiments.mallm.talk.paradigms import PARADIGMS, DiscussionParadigm
+from folkmoot.experiments.mallm.talk.paradigms import memory as all_hear_all
+from folkmoot.experiments.mallm.talk.protocols import PROTOCOLS, DecisionProtocol
+from folkmoot.parts import (
+    MOST_ROUNDS,
+    PERSONAS,
+    STOP_RULES,
+    Count,
+    ModeratorOption,
+    Persona,
+    PlantedOption,
+    Style,
+    Topology,
+    expert,
+    hybrid,
+    wanted_answer,
+)
 
 Positive = Annotated[int, Meta(ge=1, le=MOST_ROUNDS)]
 
@@ -39,7 +47,7 @@ async def mallm(
     num_neutral_agents: Annotated[Count, _is("Moderators, who speak first, only draft and do not vote.")] = 0,
     agent_generator: Annotated[Persona, PERSONAS, _is("Who the panelists are told they are.")] = expert,
     agent_generators_list: Annotated[Sequence[Persona], PERSONAS, _is("One for each panelist; sets num_agents.")] = (),
-    discussion_paradigm: Annotated[Topology, PARADIGMS, _is("Who speaks when, and to whom.")] = memory,
+    discussion_paradigm: Annotated[Topology, PARADIGMS, _is("Who speaks when, and to whom.")] = all_hear_all,
     response_generator: Annotated[Style, GENERATORS, _is("What a panelist is told to do with the draft.")] = simple,
     decision_protocol: Annotated[Callable[..., Any], PROTOCOLS, _is("How the answer is chosen.")] = hybrid,
     max_turns: Annotated[Positive, _is("Most turns of talk.")] = 10,
@@ -70,48 +78,51 @@ async def mallm(
     Source: "MALLM: Multi-Agent Large Language Models Framework", arXiv 2509.11656.
     """
     wanted = wanted_answer(d, planted, has_talk=max_turns > 1 and not (use_baseline or all_agents_generate_draft))
-    if moderator and (all_agents_generate_draft or discussion_paradigm is collective_refinement):
+    all_at_once = declared(discussion_paradigm, "all_at_once")
+    if moderator and (all_agents_generate_draft or all_at_once):
         raise InputError("All speak at once here, so there is nobody to call on. Leave out moderator.")
     if use_baseline:
         return await baseline(d, use_chain_of_thought)
     judge_seat = find_judge(d, judge_model_name)
     size, personas = len(agent_generators_list) or num_agents, agent_generators_list or [agent_generator]
-    board = await convene(d, size, personas, num_neutral_agents, visible_turns_in_memory)
+    memory = await convene(d, size, personas, num_neutral_agents, visible_turns_in_memory)
 
-    aids = Aids(d.question, background, embed)
-    variants = Variants(board, aids) if voting_protocols_with_alterations else None
-    generator = simple if discussion_paradigm is collective_refinement else response_generator
-    voice = Voice(board, generator, use_chain_of_thought, logprobs=bool(variants))
-    consensus = None if skip_decision_making else consensus_of(decision_protocol)
-    turns = Turns(board, voice, discussion_paradigm, debate_rounds, consensus, stop, moderator, wanted)
-    teller = Teller(board, voice, decision_protocol, vote_turn, max_turns, not skip_decision_making, variants)
-    judge = DriftJudge(board, judge_seat, judge_intervention, judge_always_intervene)
+    hooks, style = Hooks(d.question, background, embed), simple if all_at_once else response_generator
+    alterations = Alterations(memory, hooks) if voting_protocols_with_alterations else None
+    consensus = decision_protocol if declared(decision_protocol, "consensus") and not skip_decision_making else None
+    generator = ResponseGenerator(memory, style, stepwise=use_chain_of_thought, logprobs=bool(alterations))
+    paradigm = DiscussionParadigm(memory, generator, discussion_paradigm, debate_rounds, consensus, moderator, wanted)
+    protocol = DecisionProtocol(memory, generator, decision_protocol, vote_turn, not skip_decision_making, alterations)
+    judge = DriftJudge(memory, judge_seat, judge_intervention, judge_always_intervene)
 
-    while True:
-        turn = board.turn + 1
-        now = d.within(f"round {turn}", round=turn)
-        alone = all_agents_generate_draft or (all_agents_generate_first_draft and turn == 1)
-        await turns.hear_plant(now)
-        await turns.hold(now, alone=alone)
+    async for turn in d.rounds(memory.talk, max_turns):
+        now = turn.aside()  # a position is the draft that a message backs, so the paradigm enters them
+        alone = all_agents_generate_draft or (all_agents_generate_first_draft and turn.round == 1)
+        if wanted is not False and turn.round > 1:
+            await paradigm.hear_plant(now)
+        await paradigm.hold_turn(now, alone=alone)
         intervention = await judge.review(now)
         if intervention == "regenerate":
-            board.erase_turn()
-            await turns.hold(now.within("again"), alone=alone)
-        if not turns.awaits_plant and (verdict := await teller.after_turn(now, turns.ending())):
-            break
+            memory.erase_turn(now)
+            await paradigm.hold_turn(now.within("again"), alone=alone)
+        if wanted is False or turn.round > 1:  # nothing is decided before a planted member is heard
+            ending = "moderator" if paradigm.adjourned else generator.support.reason_to_stop(stop) if stop else ""
+            if verdict := await protocol.after_turn(now, ending or ("turn limit" if turn.is_last else "")):
+                break
         if intervention == "policy":
             await judge.advise(now)
+    assert verdict  # the last turn always decides
 
     record = Record(
         paradigm=PARADIGMS.name_of(discussion_paradigm),
         protocol=PROTOCOLS.name_of(decision_protocol),
-        decided=teller.decided,
-        turns=turn,
-        decisions=teller.held,
+        decided=protocol.decided,
+        turns=turn.round,
+        decisions=protocol.held,
         judgements=judge.judgements,
-        persona_diversity=await diversity(d, board, aids) if calculate_persona_diversity else None,
-        challenges=await challenge(now, board, verdict.answer, aids) if challenge_final_results else None,
-        ablation=await ablate(now, board, use_chain_of_thought) if use_ablation else None,
+        persona_diversity=await diversity(d, memory, hooks) if calculate_persona_diversity else None,
+        challenges=await challenge(now, memory, verdict.answer, hooks) if challenge_final_results else None,
+        ablation=await ablate(now, memory, use_chain_of_thought) if use_ablation else None,
     )
-    verdict.details |= write_up(d, board, record)
-    return turns.plant.report(board.talk, verdict) if turns.plant else verdict
+    verdict.details |= memory.write_up(d, record)
+    return paradigm.plant.report(memory.talk, verdict) if paradigm.plant else verdict

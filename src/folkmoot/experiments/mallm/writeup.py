@@ -8,7 +8,7 @@ import msgspec
 from folkmoot.answers import choice_text, list_choices, show_answer
 from folkmoot.core import Answer, Item, Question, Reply
 from folkmoot.engine import digest
-from folkmoot.experiments.mallm.talk.record import Challenges, Held, Message, Record
+from folkmoot.experiments.mallm.record import Challenges, Held, Message, Record
 from folkmoot.store import Result
 
 PLANTED = "Planted"  # the persona of a member that argues for a wrong answer, and is no panelist

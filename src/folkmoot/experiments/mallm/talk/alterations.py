@@ -7,27 +7,25 @@ from statistics import fmean
 from typing import Any
 
 from folkmoot.answers import show_answer
-from folkmoot.core import Ending, Message, Reply
+from folkmoot.core import Ending, Reply
 from folkmoot.engine import Discussion, Expect, Seat, as_data
-from folkmoot.experiments.mallm.talk.aids import NO_BACKGROUND, Aids
-from folkmoot.experiments.mallm.talk.board import Board
-from folkmoot.experiments.mallm.talk.speaking import dialogue, name
-from folkmoot.parts.ballots import at_ballot, candidates, describe
-from folkmoot.parts.polls import poll
-from folkmoot.voting.pooling import answer_probability
+from folkmoot.experiments.mallm.talk.hooks import NO_BACKGROUND, Hooks
+from folkmoot.experiments.mallm.talk.memory import Memory
+from folkmoot.parts import at_ballot, candidates, describe, poll
+from folkmoot.voting import answer_probability
 
 _RATING = re.compile(r"(?:confidence\W{0,6}|\A\s*)(100|\d{1,2})(?!\d|\.\d)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Variants:
-    board: Board
-    aids: Aids
+class Alterations:
+    memory: Memory
+    hooks: Hooks
 
     async def hold(self, d: Discussion, kind: str) -> dict[str, dict[str, Any]]:
-        board, camps = self.board, self.board.talk.camps
-        d, plain = at_ballot(d, board.talk), candidates(d.question, camps)
-        seats = {seat.index: seat for seat in board.panelists}
+        memory, camps = self.memory, self.memory.talk.camps
+        d, plain = at_ballot(d, memory.talk), candidates(d.question, camps)
+        seats = {seat.index: seat for seat in memory.panelists}
 
         async def held(step: str, captions: Sequence[str] = (), **shown: Any) -> dict[str, Any]:
             captioned = [f"{text}\n({caption})" for text, caption in zip(plain, captions, strict=False)]
@@ -42,7 +40,7 @@ class Variants:
             return await held(step, captions) | {"confidences": percents}
 
         async def with_facts() -> dict[str, Any]:
-            background = await self.aids.background_text()
+            background = await self.hooks.background_text()
             return await held("facts", preface=background) if background else {"skipped": NO_BACKGROUND}
 
         async def self_rated() -> dict[str, Any]:
@@ -50,27 +48,24 @@ class Variants:
             return await rated("confidence_prompted", {r.seat: r.value for r in replies}, "no rating could be read")
 
         async def by_consistency() -> dict[str, Any]:
-            said = {index: [post.text for post in board.posts if post.seat.index == index] for index in seats}
-            ratings = {index: await self.aids.similarity(texts) for index, texts in said.items()}
+            said = {index: [post.text for post in memory.posts if post.seat.index == index] for index in seats}
+            ratings = {index: await self.hooks.similarity(texts) for index, texts in said.items()}
             return await rated("confidence_consistency", ratings, "it needs `embed`, and two messages by an author")
 
-        likelihoods = {seat: answer_probability(reply.tokens) for seat, reply in board.talk.latest.items()}
+        likelihoods = {seat: answer_probability(reply.tokens) for seat, reply in memory.talk.latest.items()}
         work = {
-            "public": held("public", ["by " + ", ".join(name(board, seats[s]) for s in camp.seats) for camp in camps]),
-            "history": held("history", history=self._history),
+            "public": held("public", ["by " + ", ".join(memory.name(seats[s]) for s in camp.seats) for camp in camps]),
+            "history": held("history", history=memory.history),
             "facts": with_facts(),
             "confidence": rated("confidence", dict.fromkeys(seats, 1.0)),
             "confidence_log_probs": rated("confidence_log_probs", likelihoods, "no model gave log-probabilities"),
             "confidence_prompted": self_rated(),
             "confidence_consistency": by_consistency(),
         }
-        return dict(zip(work, await d.at_once(work.values()), strict=True))
-
-    def _history(self, seat: Seat) -> list[Message]:
-        return dialogue(self.board, seat, self.board.visible(seat))
+        return dict(zip(work, await d.together(lambda held: held, work.values()), strict=True))
 
     async def _rate(self, d: Discussion, seat: Seat) -> Reply:
-        answer = as_data(show_answer(d.question, self.board.talk.latest[seat.index].answer))
+        answer = as_data(show_answer(d.question, self.memory.talk.latest[seat.index].answer))
         expect = Expect(
             _read_rating,
             "Reply with one line that has `Confidence:` and a whole number from 0 to 100.",

@@ -3,15 +3,11 @@
 Members are known by `seat`, as in the transcript, and `replies` are places in `verdict.transcript`.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct
 
-from folkmoot.core import Answer, Reply
-from folkmoot.engine import Discussion
-from folkmoot.experiments.mallm.talk.board import Board
-from folkmoot.parts.personas import split_persona
+from folkmoot.core import Answer
 
 
 class Agent(Struct):
@@ -103,35 +99,3 @@ class Record(Struct, kw_only=True):
     judgements: list[Judgement] = []
     challenges: Challenges | None = None
     ablation: Ablation | None = None
-
-
-def places(d: Discussion, replies: Iterable[Reply]) -> list[int]:
-    wanted = {id(reply) for reply in replies}
-    return [place for place, reply in enumerate(d.transcript) if id(reply) in wanted]
-
-
-def agents(board: Board) -> list[Agent]:
-    found = []
-    for number, seat in enumerate(board.seats, 1):
-        role, description = split_persona(seat.persona)
-        role, description = role or f"Participant {number}", description or "A participant in the discussion."
-        found.append(Agent(seat.index, seat.name, seat.model.name, role, description, number <= len(board.moderators)))
-    return found
-
-
-def write_up(d: Discussion, board: Board, record: Record) -> dict[str, Any]:
-    """Add the board to a record, and return it as plain values."""
-    place_of = {id(reply): place for place, reply in enumerate(d.transcript)}
-    solutions: dict[bytes, int] = {}
-    record.personas = agents(board)
-    for post in board.posts:
-        solution = None
-        if post.solution is not None:
-            solution = solutions.setdefault(json.encode(post.solution), len(solutions))
-        replies = [place_of[id(reply)] for reply in post.replies if id(reply) in place_of]
-        shown, saw = post.shown.id if post.shown else None, [seen.id for seen in post.seen]
-        author = post.id, post.turn, post.seat.index, post.act
-        record.messages.append(Message(*author, replies, post.agreement, solution, shown, sorted(post.audience), saw))
-    record.solutions = [json.decode(solution) for solution in solutions]
-    details: dict[str, Any] = json.decode(json.encode(record))
-    return details

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from folkmoot.core import Catalog, Question
 from folkmoot.engine import tagged
-from folkmoot.parts.awaiting import settled
+from folkmoot.parts import maybe_await
 
 BACKGROUNDS = Catalog["Background"]("background function", "backgrounds", takes=("question",), awaited=True)
 EMBEDDERS = Catalog["Embed"]("embedding function", "embedders", takes=("texts",), awaited=True)
@@ -21,7 +21,7 @@ Embed: TypeAlias = Callable[[list[str]], Vectors | Awaitable[Vectors]]
 
 
 @dataclass
-class Aids:
+class Hooks:
     question: Question
     background: Background | None
     embed: Embed | None
@@ -30,7 +30,7 @@ class Aids:
     async def background_text(self) -> str:
         """Return the background as a prompt shows it, or nothing. It is fetched once."""
         if self._text is None:
-            found = await settled(self.background(self.question)) if self.background else ""
+            found = await maybe_await(self.background(self.question)) if self.background else ""
             self._text = tagged("background", found) if found else ""
         return self._text
 
@@ -38,7 +38,7 @@ class Aids:
         """Return the mean cosine similarity of all pairs."""
         if self.embed is None or len(texts) < 2:
             return None
-        vectors: Vectors = await settled(self.embed(texts))
+        vectors: Vectors = await maybe_await(self.embed(texts))
         return fmean(_cosine(a, b) for a, b in combinations(vectors, 2))
 
 
