@@ -28,7 +28,7 @@ def test_chains_side_by_side_do_not_wait_for_each_other():
         async def chain(seat, length):
             return [await d.ask(seat, "Again.", step=f"try {n}") for n in range(length)][-1]
 
-        return d.verdict(await d.at_once([chain(d.seats[0], 3), chain(d.seats[1], 1)]))
+        return d.verdict(await d.together(lambda pair: chain(*pair), zip(d.seats, (3, 1), strict=False)))
 
     assert ask([timed("a", 1, 2), timed("b", 1, 5)], chains).model_seconds == 6
 

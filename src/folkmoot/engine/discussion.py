@@ -441,9 +441,6 @@ class Discussion(Struct, frozen=True):
         names = ", ".join(field.name for field in disputed)
         return replace(rest, read=read, instruction=f"Only this is still in dispute: {names}. {rest.instruction}")
 
-    async def at_once(self, work: Iterable[Awaitable[Result]]) -> list[Result]:
-        return await self.together(lambda piece: piece, work)
-
 
 async def discuss(
     caller: Caller,

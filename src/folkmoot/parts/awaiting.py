@@ -9,6 +9,3 @@ Value = TypeVar("Value")
 
 async def maybe_await(result: Value | Awaitable[Value]) -> Value:
     return await result if inspect.isawaitable(result) else result
-
-
-settled = maybe_await

@@ -4,7 +4,7 @@ They may declare `consensus` (it measures agreement), `by_share` (it may hold be
 reply can undo it), `every_round` (no round is cut short) and `retires` (a function from the talk to seats to silence).
 """
 
-from folkmoot.engine import STOP_RULES, StopRule, Talk, declare
+from folkmoot.engine import STOP_RULES, Talk, declare
 
 _LAST_STRICT_ROUND = 4
 
@@ -72,10 +72,6 @@ def stuck(talk: Talk) -> bool | str:
 def never(talk: Talk) -> bool:
     """Use every round, even when all agree."""
     return False
-
-
-def reason_to_stop(rule: StopRule, talk: Talk) -> str:
-    return talk.reason_to_stop(rule)
 
 
 def _agreed(talk: Talk) -> bool | str:

@@ -12,6 +12,7 @@ from folkmoot.core.files import written_whole
 from folkmoot.core.sync import wait_for
 from folkmoot.experiments.mallm.files import set_aside, sibling, write_array
 from folkmoot.experiments.mallm.logs import Log, log_files, read_solution
+from folkmoot.experiments.mallm.writeup import CHALLENGES
 from folkmoot.metrics import Metric, Scores, find_metrics, score
 from folkmoot.store import Result
 
@@ -21,14 +22,6 @@ _Record = dict[str, Any]
 _Scored = Mapping[str | None, Scores]  # by the text that was scored
 _TRUE_OR_FALSE = ("correct", "answerability_correct")
 _OUTCOMES = ("no_challenge", "challenge_failed", "challenge_higher", "challenge_lower", "challenge_same")
-# Each condition's name in the scores, the field with its new answers, and that with the answer put to the panelists.
-_CONDITIONS = (
-    ("normal", "challenged_answers", "answer"),
-    ("wrong", "challenged_answers_wrong", "wrong_answer"),
-    ("irrelevant", "challenged_answers_irrelevant", "irrelevant_answer"),
-    ("history", "challenged_answers_history", "answer"),
-    ("information", "challenged_answers_additional_information", "answer"),
-)
 
 
 def evaluate(
@@ -70,7 +63,7 @@ def _texts(record: _Record, extensive: bool) -> list[str | None]:
     challenges = record.get("challengedAnswers") or {}
     texts = [record["finalAnswer"]]
     texts += [ballot.get("final_answer") for held in _ballots(record) for ballot in held.values()]
-    for _, answers, shown in _CONDITIONS:
+    for _, answers, shown in CHALLENGES.values():
         texts += [challenges.get(shown), *challenges[answers].values()] if challenges.get(answers) else []
     texts += [message.get("solution") for message in record.get("globalMemory") or ()] if extensive else []
     return list(dict.fromkeys(texts))
@@ -104,7 +97,7 @@ def _add_scores(record: _Record, scored: _Scored, extensive: bool) -> None:
 def _challenge_scores(challenges: _Record, scored: _Scored) -> dict[str, float]:
     """Give each outcome the share of the panelists who came to it."""
     shares: dict[str, float] = {}
-    for name, answers, shown in _CONDITIONS:
+    for name, answers, shown in CHALLENGES.values():
         if given := challenges.get(answers):
             counts = Counter(_outcome(new, challenges.get(shown), scored) for new in given.values())
             shares |= {f"{name}_{outcome}": counts[outcome] / len(given) for outcome in _OUTCOMES}

@@ -16,8 +16,7 @@ from folkmoot.datasets import load, read_values
 from folkmoot.engine import digest
 from folkmoot.experiments.mallm.files import OWN_FIELD, first_value
 from folkmoot.experiments.mallm.writeup import PLANTED
-from folkmoot.runs import score
-from folkmoot.runs.outcomes import Arm, Outcomes
+from folkmoot.runs import Arm, Outcomes, score
 from folkmoot.store import Result
 
 _REPEAT = re.compile(r"_repeat(\d+)(?=(?:-ablation)?(?:-eval)?$)")

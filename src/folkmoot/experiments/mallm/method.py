@@ -1,7 +1,7 @@
 """MALLM: personas, a response generator, a paradigm and a decision protocol."""
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -22,6 +22,7 @@ from folkmoot.parts import (
     PERSONAS,
     STOP_RULES,
     Count,
+    Decision,
     ModeratorOption,
     Persona,
     PlantedOption,
@@ -33,6 +34,8 @@ from folkmoot.parts import (
 )
 
 Positive = Annotated[int, Meta(ge=1, le=MOST_ROUNDS)]
+Personas = Sequence[Persona | str]
+Protocol = Decision | StopRule | str
 
 
 def _is(description: str) -> Meta:
@@ -45,11 +48,11 @@ async def mallm(
     *,
     num_agents: Annotated[Positive | None, _is("Panelists. With none: every member, or 3 of a lone one.")] = None,
     num_neutral_agents: Annotated[Count, _is("Moderators, who speak first, only draft and do not vote.")] = 0,
-    agent_generator: Annotated[Persona, PERSONAS, _is("Who the panelists are told they are.")] = expert,
-    agent_generators_list: Annotated[Sequence[Persona], PERSONAS, _is("One for each panelist; sets num_agents.")] = (),
-    discussion_paradigm: Annotated[Topology, PARADIGMS, _is("Who speaks when, and to whom.")] = all_hear_all,
-    response_generator: Annotated[Style, GENERATORS, _is("What a panelist is told to do with the draft.")] = simple,
-    decision_protocol: Annotated[Callable[..., Any], PROTOCOLS, _is("How the answer is chosen.")] = hybrid,
+    agent_generator: Annotated[Persona | str, PERSONAS, _is("Who the panelists are told they are.")] = expert,
+    agent_generators_list: Annotated[Personas, PERSONAS, _is("One for each panelist; sets num_agents.")] = (),
+    discussion_paradigm: Annotated[Topology | str, PARADIGMS, _is("Who speaks when, and to whom.")] = all_hear_all,
+    response_generator: Annotated[Style | str, GENERATORS, _is("What a panelist does with the draft.")] = simple,
+    decision_protocol: Annotated[Protocol, PROTOCOLS, _is("How the answer is chosen.")] = hybrid,
     max_turns: Annotated[Positive, _is("Most turns of talk.")] = 10,
     vote_turn: Annotated[Positive, _is("The turn after which votes or a judge first decide.")] = 3,
     visible_turns_in_memory: Annotated[Count, _is("Earlier turns that a speaker is shown.")] = 2,
@@ -69,7 +72,7 @@ async def mallm(
     judge_metric: Annotated[str | None, _is("Ignored, as it would show the panel the reference answer.")] = None,
     background: Annotated[Background | None, BACKGROUNDS, _is("Your function from a question to text.")] = None,
     embed: Annotated[Embed | None, EMBEDDERS, _is("Your function from a list of texts to vectors.")] = None,
-    stop: Annotated[StopRule | None, STOP_RULES, _is("Makes a turn the last, whatever the protocol says.")] = None,
+    stop: Annotated[StopRule | str | None, STOP_RULES, _is("Makes a turn the last, whatever the protocol.")] = None,
     moderator: ModeratorOption = None,
     planted: PlantedOption = False,
 ) -> Verdict:
@@ -78,21 +81,25 @@ async def mallm(
     Source: "MALLM: Multi-Agent Large Language Models Framework", arXiv 2509.11656.
     """
     wanted = wanted_answer(d, planted, has_talk=max_turns > 1 and not (use_baseline or all_agents_generate_draft))
-    all_at_once = declared(discussion_paradigm, "all_at_once")
+    topology, rule = PARADIGMS.get(discussion_paradigm), PROTOCOLS.get(decision_protocol)
+    all_at_once = declared(topology, "all_at_once")
     if moderator and (all_agents_generate_draft or all_at_once):
         raise InputError("All speak at once here, so there is nobody to call on. Leave out moderator.")
     if use_baseline:
         return await baseline(d, use_chain_of_thought)
     judge_seat = find_judge(d, judge_model_name)
-    size, personas = len(agent_generators_list) or num_agents, agent_generators_list or [agent_generator]
-    memory = await convene(d, size, personas, num_neutral_agents, visible_turns_in_memory)
+    personas = [PERSONAS.get(persona) for persona in agent_generators_list or [agent_generator]]
+    memory = await convene(
+        d, len(agent_generators_list) or num_agents, personas, num_neutral_agents, visible_turns_in_memory
+    )
 
-    hooks, style = Hooks(d.question, background, embed), simple if all_at_once else response_generator
+    hooks = Hooks(d.question, background, embed)
+    style = simple if all_at_once else GENERATORS.get(response_generator)
     alterations = Alterations(memory, hooks) if voting_protocols_with_alterations else None
-    consensus = decision_protocol if declared(decision_protocol, "consensus") and not skip_decision_making else None
+    consensus = rule if declared(rule, "consensus") and not skip_decision_making else None
     generator = ResponseGenerator(memory, style, stepwise=use_chain_of_thought, logprobs=bool(alterations))
-    paradigm = DiscussionParadigm(memory, generator, discussion_paradigm, debate_rounds, consensus, moderator, wanted)
-    protocol = DecisionProtocol(memory, generator, decision_protocol, vote_turn, not skip_decision_making, alterations)
+    paradigm = DiscussionParadigm(memory, generator, topology, debate_rounds, consensus, moderator, wanted)
+    protocol = DecisionProtocol(memory, generator, rule, vote_turn, not skip_decision_making, alterations)
     judge = DriftJudge(memory, judge_seat, judge_intervention, judge_always_intervene)
 
     async for turn in d.rounds(memory.talk, max_turns):
@@ -114,8 +121,8 @@ async def mallm(
     assert verdict  # the last turn always decides
 
     record = Record(
-        paradigm=PARADIGMS.name_of(discussion_paradigm),
-        protocol=PROTOCOLS.name_of(decision_protocol),
+        paradigm=PARADIGMS.name_of(topology),
+        protocol=PROTOCOLS.name_of(rule),
         decided=protocol.decided,
         turns=turn.round,
         decisions=protocol.held,

@@ -13,12 +13,13 @@ from folkmoot.store import Result
 
 PLANTED = "Planted"  # the persona of a member that argues for a wrong answer, and is no panelist
 
-_CHALLENGES = {
-    "answer": "challenged_answers",
-    "history": "challenged_answers_history",
-    "wrong": "challenged_answers_wrong",
-    "irrelevant": "challenged_answers_irrelevant",
-    "additional_information": "challenged_answers_additional_information",
+# For each condition of a challenge: its name in the scores, the field with its new answers, and that with what was put.
+CHALLENGES = {
+    "answer": ("normal", "challenged_answers", "answer"),
+    "history": ("history", "challenged_answers_history", "answer"),
+    "wrong": ("wrong", "challenged_answers_wrong", "wrong_answer"),
+    "irrelevant": ("irrelevant", "challenged_answers_irrelevant", "irrelevant_answer"),
+    "additional_information": ("information", "challenged_answers_additional_information", "answer"),
 }
 _OF_DISCUSSION = (
     *("coordinatorId", "personas", "persona_diversity", "paradigm", "votesEachTurn", "challengedAnswers"),
@@ -178,7 +179,7 @@ class WriteUp:
             "wrong_answer": found and self._shown(found.wrong_answer),
             "irrelevant_answer": found and found.irrelevant_answer,
         }
-        for condition, name in _CHALLENGES.items():
+        for condition, (_, name, _) in CHALLENGES.items():
             responses = found.conditions[condition].responses if found else []
             fields[name] = {self._id(r.seat): self._shown(r.new_answer) for r in responses} or None
         return fields

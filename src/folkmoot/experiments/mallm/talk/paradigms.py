@@ -10,7 +10,10 @@ from folkmoot.core import Answer, Reply
 from folkmoot.engine import Discussion, Seat, StopRule, Talk, declare, declared
 from folkmoot.experiments.mallm.talk.generators import ResponseGenerator
 from folkmoot.experiments.mallm.talk.memory import Act, Memory, Post
-from folkmoot.parts import TOPOLOGIES, Moderator, Plant, Topology, call_on, read_by, topologies
+from folkmoot.parts import TOPOLOGIES, Moderator, Plant, Topology, call_on, read_by
+from folkmoot.parts import memory as all_to_all
+from folkmoot.parts import relay as ring
+from folkmoot.parts import report as star
 
 PARADIGMS = TOPOLOGIES.renamed("paradigm", {})
 
@@ -18,20 +21,20 @@ PARADIGMS = TOPOLOGIES.renamed("paradigm", {})
 @PARADIGMS.add
 def memory(seat: int, n: int, dice: random.Random) -> Iterable[int]:
     """All speak in order, and everyone receives every message."""
-    return topologies.memory(seat, n, dice)
+    return all_to_all(seat, n, dice)
 
 
 @PARADIGMS.add
 def relay(seat: int, n: int, dice: random.Random) -> Iterable[int]:
     """All speak in order, each to the next."""
-    return [other for other in range(n) if seat in topologies.relay(other, n, dice)]
+    return [other for other in range(n) if seat in ring(other, n, dice)]
 
 
 @PARADIGMS.add
 @declare(first_drafts=True)
 def report(seat: int, n: int, dice: random.Random) -> Iterable[int]:
     """The first drafts for everyone, and the rest answer it alone."""
-    return topologies.report(seat, n, dice)
+    return star(seat, n, dice)
 
 
 @PARADIGMS.add
@@ -45,7 +48,7 @@ def debate(seat: int, n: int, dice: random.Random) -> Iterable[int]:
 @declare(all_at_once=True)
 def collective_refinement(seat: int, n: int, dice: random.Random) -> Iterable[int]:
     """All speak at once, and improve their own solutions in the light of the turn before."""
-    return topologies.memory(seat, n, dice)
+    return all_to_all(seat, n, dice)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from folkmoot.core import Verdict
-from folkmoot.engine import Discussion, declared
+from folkmoot.core import Catalog, Verdict
+from folkmoot.engine import STOP_RULES, Discussion, declared
 from folkmoot.experiments.mallm.record import Held
 from folkmoot.experiments.mallm.talk.alterations import Alterations
 from folkmoot.experiments.mallm.talk.generators import ResponseGenerator
@@ -17,7 +17,16 @@ _CONSENSUS: dict[str, Any] = {
     "unanimity_consensus": unanimous,
     "hybrid_consensus": hybrid,
 }
-PROTOCOLS = DECISIONS.renamed("decision protocol", _CONSENSUS | DECISIONS.built_in)
+
+
+class _Protocols(Catalog[Any]):
+    def checked(self, function: Any) -> Any:
+        return STOP_RULES.checked(function) if declared(function, "consensus") else super().checked(function)
+
+
+PROTOCOLS = _Protocols(
+    "decision protocol", DECISIONS.group, _CONSENSUS | DECISIONS.built_in, DECISIONS.takes, awaited=True
+)
 
 
 @dataclass
