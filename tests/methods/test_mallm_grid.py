@@ -1,16 +1,13 @@
 """Every combination of MALLM's parts reaches a verdict, within the calls that the forecast allows."""
 
-import asyncio
 import os
 import random
 from itertools import product
 
 import pytest
-from methods.panelists import agreeing, garbled, record, restless, stubborn
+from methods.panelists import agreeing, discuss, garbled, record, restless, stubborn
 
 import folkmoot as fm
-from folkmoot.engine import open_job
-from folkmoot.store import Run
 
 PERSONAS = ["expert", "ipip", "nopersona"]
 GENERATORS = ["simple", "freetext", "critical", "reasoning", "splitfreetext"]
@@ -53,18 +50,12 @@ def combinations():
 
 @pytest.mark.parametrize(("members", "answers"), [(agreeing, "4"), (stubborn, "123"), (garbled, [None])])
 def test_the_grid_reaches_verdicts(members, answers):
-    async def run_all():
-        panel = fm.Panel(members(), store=":memory:")
-        seats = (await panel.arm()).seats
-        async with open_job(panel.store, Run("grid", "run", "", {}, 1), budget=None, seed=0) as (job, _):
-            for repeat, options in enumerate(combinations()):
-                verdict = await job.discuss(seats, fm.mallm(**options), QUESTION, repeat=repeat)
-                assert verdict.answer in list(answers), options
-                assert verdict.status == ("no_answer" if members is garbled else "answered"), options
-                if members is not stubborn and not options.get("use_baseline"):
-                    assert record(verdict).decided == (members is agreeing), options
-
-    asyncio.run(run_all())
+    for options in combinations():
+        verdict = discuss(members(), QUESTION, **options)
+        assert verdict.answer in list(answers), options
+        assert verdict.status == ("no_answer" if members is garbled else "answered"), options
+        if members is not stubborn and not options.get("use_baseline"):
+            assert record(verdict).decided == (members is agreeing), options
 
 
 def test_the_forecast_of_the_defaults():
