@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 
 from folkmoot.core import Model, ModelError
 from folkmoot.engine.wait import Wait
+from folkmoot.models.delays import LONGEST_WAIT_FOR_LIMIT
 
 _ATTEMPTS = 10
 _ATTEMPTS_IF_BILLED = 4
 _ATTEMPTS_IF_NEVER_REACHED = 6
-_FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.25, 30.0, 300.0
+_FIRST_WAIT, _LONGEST_WAIT = 0.25, 30.0
 _FAILED_CALLS_IN_A_ROW = 10
 _LONGEST_FAILING = 600.0  # seconds; a gateway can take minutes over each failure
 _OUTAGE_SECONDS = 60.0
@@ -93,7 +94,7 @@ class Health:
             and not (self.was_down or is_worn_out)
             and attempts < (_ATTEMPTS_IF_NEVER_REACHED if never_reached else _ATTEMPTS)
             and billed < _ATTEMPTS_IF_BILLED
-            and (error.retry_after or 0) <= _LONGEST_RETRY_AFTER
+            and (error.retry_after or 0) <= LONGEST_WAIT_FOR_LIMIT
         ):
             if now >= self.outage.log_retry_at:
                 self.outage.log_retry_at = now + _SECONDS_BETWEEN_WARNINGS

@@ -42,20 +42,17 @@ class Watch:
         self._waits[wait] = health
         health.outage.waits.add(wait)
         if not self._is_ticking:
-            self._tick_later()
+            self._is_ticking = True
+            asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
 
     def remove(self, wait: Wait) -> None:
         wait.task = None
         self._waits.pop(wait).outage.waits.remove(wait)
 
-    def _tick_later(self) -> None:
-        self._is_ticking = True
-        asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
-
     def _tick(self) -> None:
-        self._is_ticking, now = False, time.monotonic()
+        self._is_ticking, now = bool(self._waits), time.monotonic()
         if self._waits:
-            self._tick_later()
+            asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
         for wait, health in self._waits.items():
             health.check_trial(wait, now)
             if now - max(wait.since, wait.told_at) >= SILENT_SECONDS:
