@@ -118,6 +118,23 @@ class Catalog(Generic[Entry]):
         return {entry.name: entry for entry in entry_points(group=f"folkmoot.{self.group}")}
 
 
+def declare(**properties: object) -> Callable[[Function], Function]:
+    """Give a part properties, which `functools.wraps` and `functools.partial` keep."""
+
+    def mark(part: Function) -> Function:
+        vars(part).update(properties)
+        return part
+
+    return mark
+
+
+def declared(part: object, name: str) -> object:
+    """Return a part's property, or None if it has not declared that one."""
+    while isinstance(part, partial) and not hasattr(part, name):
+        part = part.func
+    return getattr(part, name, None)
+
+
 def unwrapped(function: object) -> object:
     """Look through `functools.wraps` and `functools.partial`."""
     while inner := function.func if isinstance(function, partial) else getattr(function, "__wrapped__", None):

@@ -1,15 +1,16 @@
 """What a method works with: a question, members to ask, and the one loop over rounds."""
 
 import asyncio
+import dataclasses
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import partial
 from typing import TypeAlias, TypeVar, overload
 
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from folkmoot.core import Answer, Event, FolkmootError, Form, InputError, Message, Question, Reply, Verdict
 from folkmoot.engine.budget import OverBudgetError
@@ -121,22 +122,20 @@ class Discussion(Struct, frozen=True):
 
     def within(self, label: str, *, round: int | None = None) -> "Discussion":
         """Return a view whose steps are labelled apart from all others."""
-        return structs.replace(self, _path=f"{self._path}{label}/", round=self.round if round is None else round)
+        return replace(self, _path=f"{self._path}{label}/", round=self.round if round is None else round)
 
     def later(self, label: str, *, round: int | None = None) -> "Discussion":
         """Like `within`, for replies that come after all that has been said in their round."""
         view = self.within(label, round=round)
-        return structs.replace(
-            view, _turn=1 + max((r.turn for r in self.transcript if r.round == view.round), default=0)
-        )
+        return replace(view, _turn=1 + max((r.turn for r in self.transcript if r.round == view.round), default=0))
 
     def aside(self) -> "Discussion":
         """Return a view of this round whose replies do not enter the talk."""
-        return structs.replace(self, _talk=None, _settled={})
+        return replace(self, _talk=None, _settled={})
 
     def among(self, seats: Iterable[Seat]) -> "Discussion":
         """Return a view in which only these members sit."""
-        return structs.replace(self, _seats=tuple(seats))
+        return replace(self, _seats=tuple(seats))
 
     def seating(self, seats: Sequence[Seat]) -> "Discussion":
         """Like `among`, but a seat that is repeated, or has new settings, becomes a member of its own."""
@@ -155,26 +154,23 @@ class Discussion(Struct, frozen=True):
 
     def about(self, question: Question) -> "Discussion":
         """Return a view on another question, whose calls count toward this verdict."""
-        return structs.replace(self, question=question, _answer=an_answer(question), _talk=None, _settled={})
+        return replace(self, question=question, _answer=an_answer(question), _talk=None, _settled={})
 
     def with_hooks(self, *hooks: Hook) -> "Discussion":
         """Return a view for one talk, in which these hooks, and no others, step in."""
-        return structs.replace(self, hooks=hooks)
+        return replace(self, hooks=hooks)
 
     def guest(self, like: Seat, role: str) -> Seat:
         """Return a new seat, named for its role, that can be asked but never counts in a verdict."""
         table = self._state.seats
-        table.append(replace(like, index=len(table), name=f"{like.model.name} ({role})"))
+        table.append(dataclasses.replace(like, index=len(table), name=f"{like.model.name} ({role})"))
         self._state.guests.add(table[-1].index)
         return table[-1]
 
-    async def open(self, *, settled: Callable[[Talk], bool] | None = None) -> Talk:
-        """Round 0: all answer at once and alone. It is the same in every method, so methods share its calls.
-
-        `settled` is like `together`'s `enough`. It is given the talk so far, in which the slow members back nothing.
-        """
-        enough = self._enough(Talk(self.question), settled)
-        talk = Talk(self.question, await self.together(self.opening, enough=enough))
+    async def open(self) -> Talk:
+        """Round 0: all answer at once and alone. It is the same in every method, so methods share its calls."""
+        talk = Talk(self.question)
+        talk.add(await self.together(self.opening, enough=self._enough(talk)))
         for hook in self.hooks:
             hook.after_opening(self, talk)
         return talk
@@ -189,7 +185,7 @@ class Discussion(Struct, frozen=True):
             state.clock.count(began, reply.seconds)
             return reply
         if self.question.brief and expect.ending:
-            expect = replace(expect, ending=structs.replace(expect.ending, alone=True))
+            expect = dataclasses.replace(expect, ending=replace(expect.ending, alone=True))
         prompt = Prompt(self.question, seat.persona, expect.instruction, close=expect.instruction)
         reply, done = Reply(seat=seat.index, member=seat.name, step=OPENING, round=0), asyncio.Event()
         state.openings[key] = reply, done, state.clock.branch.now
@@ -218,15 +214,15 @@ class Discussion(Struct, frozen=True):
                 talk.stop = "replayed members cannot revise"
                 return
             r = self.within(f"round {number}", round=number)
-            r = structs.replace(r, is_last=number == last or not self.live, _talk=talk, _settled=talk.settled_fields)
+            r = replace(r, is_last=number == last or not self.live, _talk=talk, _settled=talk.settled_fields)
             talk.begin_round()
             for hook in self.hooks:
                 r = await hook.before_round(self, r)
             talk.add(reply for reply in self.transcript if reply.error)  # whoever failed at some other task
             said = len(self.transcript)
             yield r.among(filter(talk.still_speaks, r.seats))
-            steps = [reply.step for reply in self.transcript[said:] if reply.states_answer and reply.step != OPENING]
-            if steps and not any(reply.step.startswith(r._path) for reply in self.transcript[said:]):
+            answered = any(reply.states_answer and reply.step != OPENING for reply in self.transcript[said:])
+            if answered and not any(reply.step.startswith(r._path) for reply in self.transcript[said:]):
                 raise InputError("In `async for r in d.rounds(...)`, ask with r.ask: the talk does not hear d.ask.")
         if not self._is_over(talk, stop):
             talk.stop = "round limit"
@@ -335,9 +331,7 @@ class Discussion(Struct, frozen=True):
         `next_speaker` is told how many have spoken so far. A reply that `speak` returns enters the talk.
         """
         spoken = 0
-        while seat := await next_speaker(
-            view := structs.replace(self.within(f"turn {spoken + 1}"), _turn=spoken + 1), spoken
-        ):
+        while seat := await next_speaker(view := replace(self.within(f"turn {spoken + 1}"), _turn=spoken + 1), spoken):
             spoken += 1
             if seat.index not in self._state.failures:
                 if isinstance(reply := await speak(view, seat), Reply):
@@ -385,11 +379,9 @@ class Discussion(Struct, frozen=True):
         talk.stop = reason or talk.stop
         return bool(reason)
 
-    def _enough(self, talk: Talk, settled: Callable[[Talk], bool] | None = None) -> Enough | None:
-        if self._state.wait_for_all:
-            return None
-        seats, tests = self.seats, [settled] if settled else [partial(hook.is_settled, self) for hook in self.hooks]
-        return lambda heard: any(test(talk.at_worst(seats, heard)) for test in tests)
+    def _enough(self, talk: Talk) -> Enough:
+        seats = self.seats
+        return lambda heard: any(hook.is_settled(self, talk.at_worst(seats, heard)) for hook in self.hooks)
 
     def _enter(self, said: Iterable[tuple[Talk, Reply]]) -> None:
         """Members who speak together must not hear each other, so their replies are held until all are in."""
@@ -439,7 +431,9 @@ class Discussion(Struct, frozen=True):
             return found and {f.name: {**self._settled, **found}[f.name] for f in self.question.fields}
 
         names = ", ".join(field.name for field in disputed)
-        return replace(rest, read=read, instruction=f"Only this is still in dispute: {names}. {rest.instruction}")
+        return dataclasses.replace(
+            rest, read=read, instruction=f"Only this is still in dispute: {names}. {rest.instruction}"
+        )
 
 
 async def discuss(
@@ -459,7 +453,7 @@ async def discuss(
     """Run a method on one question. Failing members, a spent budget and the deadline give a verdict too."""
     began = time.perf_counter()
     # A question is known by its content, so moving or renaming a row costs nothing.
-    address = digest(seed, structs.replace(question, id=""), repeat)
+    address = digest(seed, replace(question, id=""), repeat)
     state = State(caller, question, list(seats), address, priority, quorum, on_event, wait_for_all)
     d = Discussion(question, state, tuple(seats), an_answer(question))
     clock, token = asyncio.timeout(deadline), _repeated.set("")

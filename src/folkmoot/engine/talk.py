@@ -6,8 +6,7 @@ from typing import TypeAlias
 from folkmoot import voting
 from folkmoot.answers import is_long, same_answer
 from folkmoot.core import Answer, Catalog, Form, Reply
-from folkmoot.core.registry import unwrapped
-from folkmoot.engine.properties import declared
+from folkmoot.core.registry import declared, unwrapped
 from folkmoot.engine.seat import Seat
 
 

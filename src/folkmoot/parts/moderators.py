@@ -1,13 +1,14 @@
 """Moderators: who speaks next? One returns a member of `d.seats`, or None to end the talk."""
 
-from collections.abc import Awaitable, Callable
+import json
+import re
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from folkmoot.core import Catalog, InputError
-from folkmoot.engine import Discussion, Hook, Seat, Speak, StopRule, Talk
+from folkmoot.engine import Discussion, Ending, Expect, Hook, Seat, Speak, StopRule, Talk
 from folkmoot.parts.awaiting import maybe_await
-from folkmoot.parts.signals import a_signal
 
 Moderator: TypeAlias = Callable[[Discussion, Talk], Seat | Awaitable[Seat | None] | None]
 
@@ -91,6 +92,20 @@ def dissenter(d: Discussion, talk: Talk) -> Seat | None:
         return seat not in live, seat.index == last, seat.index in leading, reply.round, reply.turn
 
     return min(d.seats, key=place_in_line, default=None)
+
+
+def a_signal(marker: str, words: Sequence[str], meaning: str) -> Expect:
+    """Expect a reply to end on the marker and one of these lower-case words or numbers."""
+    line = re.compile(
+        rf"{re.escape(marker)}[*_]*:\W*(?:member\s*)?({'|'.join(map(re.escape, words))})\b", re.IGNORECASE
+    )
+
+    def read(text: str) -> str | None:
+        found = line.findall(text)
+        return found[-1].lower() if found else None
+
+    instruction = f'End with a line that starts with "{marker}:" and then gives only {meaning}.'
+    return Expect(read, instruction, Ending(marker, " | ".join(map(json.dumps, words))))
 
 
 def presiding(d: Discussion) -> Seat:
