@@ -4,6 +4,7 @@ Their JSON is hashed into call keys and kept in the store, so it must not change
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType, convert, field, to_builtins
@@ -59,6 +60,9 @@ class Message(dict[str, Any]):
 
     def __init__(self, role: Role, *parts: Part) -> None:
         self["role"], self["content"] = role, None
+        if len(parts) == 1 and isinstance(parts[0], str):  # nearly every message, made for every call
+            self["content"] = parts[0]
+            return
         content: list[str | Image | Document] = []
         for part in parts:
             if isinstance(part, ToolCall):
@@ -138,7 +142,10 @@ def alternating(messages: Iterable[Message], takes_system: bool = True) -> list[
 
     Many chat templates accept nothing else.
     """
-    said = [Message.of(m) for m in messages if m.get("content") or m.get("tool_calls") or m["role"] == "tool"]
+    said = [m for m in messages if m.get("content") or m.get("tool_calls") or m["role"] == "tool"]
+    if all(m["role"] == role and "name" not in m for m, role in zip(said, cycle(("user", "assistant")))):
+        return list(map(Message.of, said))
+    said = list(map(Message.of, said))
     role = "system" if takes_system else "user"
     first = [Message.of({"role": role, "content": m["content"]}) for m in said if m.role == "system"]
     turns: list[Message] = []

@@ -73,7 +73,7 @@ class Watch:
 
 @contextmanager
 def watch(
-    method: Method, dataset: Dataset, review: Review | str | Path | None, *, seed: int, swaps: bool, out: object
+    method: Method, dataset: Dataset, review: Review | str | Path | None, *, seed: int, swaps: bool
 ) -> Iterator[Watch]:
     policy, max_error = policy_of(method), method.chosen.get("max_error")
     if policy and max_error is not None:
@@ -83,8 +83,6 @@ def watch(
     if problem := describe_uncorrected(dataset):
         log.warning("%s", problem)
     review = Review(review) if isinstance(review, str | Path) else review
-    if review and out and Path(review.file).expanduser().resolve() == Path(str(out)).expanduser().resolve():
-        raise InputError("--review and --out name the same file. Give each its own.")
     with open_review(review, dataset, seed) if review else nullcontext() as picker:
         yield Watch(method, dataset, picker)
 

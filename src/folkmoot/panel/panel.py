@@ -209,7 +209,7 @@ class Panel:
                 on_result(item, result)
 
         with (
-            watch(self.method, dataset, options.get("review"), seed=self.seed or 0, swaps=swaps, out=out) as watching,
+            watch(self.method, dataset, options.get("review"), seed=self.seed or 0, swaps=swaps) as watching,
             open_output(out, dataset, columns) if out else nullcontext() as output,
         ):
             arm = await self.arm()
