@@ -32,16 +32,16 @@ def fit(
     from folkmoot.cli.terminal import log, say
     from folkmoot.cli.verdicts import print_forecast
     from folkmoot.core import InputError
+    from folkmoot.core.files import written_whole
     from folkmoot.panel import FittedPanel
     from folkmoot.panel.saved import panel_path
-    from folkmoot.report.export import check_target
-    from folkmoot.report.frontier import FORMATS, write_frontier
+    from folkmoot.report.export import check_target, write_chart
+    from folkmoot.report.frontier import frontier_chart
     from folkmoot.runs import Summary, check_outputs
 
     if members.max_error is not None:
         raise InputError("--max-error goes with `run` and `ask`. `fit` shows what each rate would decline.")
-    if chart:
-        check_target(chart, FORMATS)
+    picture = check_target(chart, (".png", ".svg", ".pdf", ".html")) if chart else None
     panel = make_panel(replace(members, save=None))
     saved = panel_path(members.save) if members.save else None
     layout = question_arguments(form, [out, chart]) | table_arguments(table)
@@ -66,6 +66,7 @@ def fit(
     log.info("Wrote %s. Use it with --panel %s.", out, out)
     if members.save:
         log.info("Saved the panel to %s.", fitted.replace(budget=None).save(members.save))
-    if chart:
-        write_frontier(fitted.policy.outlook, chart)
+    if picture:
+        with written_whole(picture) as file:
+            write_chart(frontier_chart(fitted.policy.outlook), picture.suffix.lower(), file)
     raise Exit(bool(latest[0].unfinished))

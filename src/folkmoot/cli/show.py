@@ -34,15 +34,12 @@ def show(
         elif as_json:
             return say_json(msgspec.to_builtins(history.result(id).verdict))
         else:
-            return print_transcript(history.result(id).verdict, _members(history.run(id.partition("/")[0])))
+            members = history.run(id.partition("/")[0]).setup.get("members", ())
+            return print_transcript(history.result(id).verdict, [member["name"] for member in members])
     if as_json:
         return say_json(rows)
     cells = [["-" if value is None else value for value in row.values()] for row in rows]
     return say(columns([list(rows[0]), *cells]) if rows else f"Nothing yet in {history.path}.")
-
-
-def _members(run: "Run") -> list[str]:
-    return [member["name"] for member in run.setup.get("members", ())]
 
 
 def _run_row(history: "History", run: "Run") -> dict[str, object]:

@@ -79,7 +79,7 @@ def _parts(report: Report, kind: str) -> Iterator[tuple[str, Write]]:
             if kind == ".csv":
                 yield from ((prefix + table.name, partial(_write_csv, table)) for table in whole_tables(section))
             else:
-                yield from ((prefix + chart.name, partial(_write_chart, chart, kind)) for chart in charts(section))
+                yield from ((prefix + chart.name, partial(write_chart, chart, kind)) for chart in charts(section))
 
 
 def _write_csv(table: Table, file: BinaryIO) -> None:
@@ -119,7 +119,7 @@ def _latex(section: Section, table: Table) -> str:
     )
 
 
-def _write_chart(chart: Chart, kind: str, file: BinaryIO) -> None:
+def write_chart(chart: Chart, kind: str, file: BinaryIO) -> None:
     file.write(picture(chart.markup(), kind))
 
 

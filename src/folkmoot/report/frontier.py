@@ -1,17 +1,12 @@
 """A fitted panel's accuracy and cost, beside every single model's."""
 
 from functools import partial
-from pathlib import Path
 
 from folkmoot.core import InputError
-from folkmoot.core.files import written_whole
 from folkmoot.fitting.policy import Outlook, Point
 from folkmoot.report import plots
 from folkmoot.report.charts import Chart, ticks
-from folkmoot.report.export import check_target, picture
 from folkmoot.stats.intervals import Estimate
-
-FORMATS = (".png", ".svg", ".pdf", ".html")
 
 
 def frontier_chart(outlook: Outlook, title: str = "Accuracy against cost", own: str = "this panel") -> Chart:
@@ -32,10 +27,3 @@ def frontier_chart(outlook: Outlook, title: str = "Accuracy against cost", own: 
     ]
     plot = partial(plots.scatter, dots=dots, x_title=unit, show_x=ticks(False), show_y=ticks(True))
     return Chart("frontier", title, "", "On held-out questions. The best single model is named.", plot)
-
-
-def write_frontier(outlook: Outlook, path: str | Path) -> None:
-    target = check_target(path, FORMATS)
-    drawn = picture(frontier_chart(outlook).markup(), target.suffix.lower())
-    with written_whole(target) as file:
-        file.write(drawn)

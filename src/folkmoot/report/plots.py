@@ -17,6 +17,8 @@ _MOST_WHISKERS = 12
 _BESIDE, _FURTHER_OFF = (-18, -7, 4), [rise for far in range(19, 290, 15) for rise in (far, -14 - far)]
 _FARTHEST_NAME = 50  # from its dot; longer lines run through other names
 _WIDEST_LABEL = 0.4  # of the chart
+_HALF_SWELL = ((0.12, 0.9), (0.25, 0.55), (0.38, 0.15), (0.5, 0))
+_SWELL = sorted([(0, 1), *_HALF_SWELL, *((-step, share) for step, share in _HALF_SWELL)])
 _HIGHEST_LABEL = 20  # the legend is above
 
 
@@ -196,17 +198,6 @@ def _placed(texts: dict[Dot, str], places: dict[Dot, Point], width: int, floor: 
 
 def _violin(counts: Counter[int], x: Axis, middle: float) -> list[Point]:
     """Counts are of whole numbers, so each gets a swelling of its own, as tall as it is common."""
-    swell = (
-        (-0.5, 0),
-        (-0.38, 0.15),
-        (-0.25, 0.55),
-        (-0.12, 0.9),
-        (0, 1),
-        (0.12, 0.9),
-        (0.25, 0.55),
-        (0.38, 0.15),
-        (0.5, 0),
-    )
     scale = 10 / max(counts.values())
-    outline = [(x(value + step), counts[value] * scale * share) for value in sorted(counts) for step, share in swell]
+    outline = [(x(value + step), counts[value] * scale * share) for value in sorted(counts) for step, share in _SWELL]
     return [*((at, middle - half) for at, half in outline), *((at, middle + half) for at, half in reversed(outline))]

@@ -130,7 +130,7 @@ def read_request(data: bytes) -> tuple[ChatRequest, Chat]:
 def question_of(request: ChatRequest, chat: Chat, usual_answer_type: str) -> Question:
     extras, is_structured = request.folkmoot, chat.response_format or chat.tools
     usual = None if extras.choices or is_structured else usual_answer_type
-    form = make_form(answer_type=extras.answer_type or usual, choices=extras.choices, fields=())
+    form = make_form(answer_type=extras.answer_type or usual, choices=extras.choices)
     if not type_of(form).free_text and is_structured:
         raise Refusal(400, "An answer type cannot go with tools or a response_format.", param="folkmoot.answer_type")
     return Question(**split_conversation(request.messages), chat=chat, **asdict(form))

@@ -64,7 +64,7 @@ class _FirstCallError(Exception):
     pass
 
 
-class _ClosedDoor:
+class _NoCalls:
     def working(self, seats: Sequence[Seat]) -> int:
         return len(seats)
 
@@ -76,7 +76,7 @@ async def _can_run(method: Method, seats: Sequence[Seat], kind: AnswerType) -> b
     """A method refuses members or a kind of answer before its first call, so it is run only as far as that."""
     form = make_form(answer_type=kind.name, choices=("one", "two") if kind.takes_choices else ())
     try:
-        await discuss(_ClosedDoor(), seats, method, with_form(Question("Which?"), form))
+        await discuss(_NoCalls(), seats, method, with_form(Question("Which?"), form))
     except Exception as error:  # a fault in a user's method is reported when it is really asked
         return not isinstance(error, InputError)
     return True

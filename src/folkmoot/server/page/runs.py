@@ -6,6 +6,8 @@ from typing import Any
 from aiohttp import web
 
 from folkmoot.core import InputError, dollars
+from folkmoot.experiments.outcomes import load_outcomes
+from folkmoot.report import html_report
 from folkmoot.server.responses import Refusal, json_response
 from folkmoot.server.service import Service
 from folkmoot.store import History, Run
@@ -30,19 +32,17 @@ class Runs:
         return json_response({"runs": await self._service.read(_newest)})
 
     async def report(self, request: web.Request) -> web.Response:
-        try:
-            run = await self._service.read(lambda history: history.run(request.match_info["id"]))
-        except InputError:
-            raise Refusal(404, "There is no such run in this server's store.") from None
         async with self._drawing:
-            html = await asyncio.to_thread(self._draw, run)
+            html = await self._service.read(lambda history: _report(history, request.match_info["id"]))
         return web.Response(text=html, content_type="text/html", headers={"Content-Security-Policy": REPORT_POLICY})
 
-    def _draw(self, run: Run) -> str:
-        from folkmoot.experiments.outcomes import load_outcomes
-        from folkmoot.report import html_report
 
-        return html_report(load_outcomes(run.id, self._service.store))
+def _report(history: History, id: str) -> str:
+    try:
+        run = history.run(id)
+    except InputError:
+        raise Refusal(404, "There is no such run in this server's store.") from None
+    return html_report(load_outcomes(run.id, history.path))
 
 
 def _newest(history: History) -> list[dict[str, Any]]:
