@@ -9,8 +9,7 @@ from functools import cache
 
 from folkmoot.answers.markers import MARKER
 from folkmoot.answers.numbers import canonical
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import QUALIFIES, Unclear, bare, first_sentence, without_asides
+from folkmoot.answers.phrases import QUALIFIES, Unclear, bare, first_sentence, pattern, without_asides
 from folkmoot.answers.quotes import labelled_last_line
 from folkmoot.answers.reading import Reader, Value
 from folkmoot.core import Answer, Catalog, Form, InputError, unknown

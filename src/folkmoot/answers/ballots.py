@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 from folkmoot.answers.booleans import WORDS
 from folkmoot.answers.markers import COLON, ENDS_LABEL, OPENS, Rank, Statement, json_key, markers
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import AND, CONTRAST, HEDGES, OR, Unclear, bare, plain, sentences, without_asides
+from folkmoot.answers.phrases import AND, CONTRAST, HEDGES, OR, Unclear, bare, pattern, plain, sentences, without_asides
 from folkmoot.answers.quotes import labelled_last_line, own_turn
-from folkmoot.answers.trust import Stated, T, read_reply
+from folkmoot.answers.reading import Stated, T, read_reply
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _NOUN = r"(?:(?:candidate|solution|option|answer|response|draft|candidat[oa]?)s?|number|no\.|kandidat(?:en)?|候选人?)"

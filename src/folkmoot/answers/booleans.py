@@ -4,8 +4,7 @@ import re
 
 from folkmoot.answers.answer_type import AnswerType, after_working
 from folkmoot.answers.numbers import exact_number
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import AND, HEDGES, OR, QUALIFIES, Unclear, bare
+from folkmoot.answers.phrases import AND, HEDGES, OR, QUALIFIES, Unclear, bare, pattern
 from folkmoot.answers.reading import Value
 from folkmoot.core import Form
 

@@ -8,8 +8,7 @@ from string import ascii_uppercase
 from folkmoot.answers.answer_type import AnswerType, cell_text, quoted
 from folkmoot.answers.numbers import exact_number
 from folkmoot.answers.options import answer_for, by_name, choice_text, names, no_labels, referred_to
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import AND, BECAUSE, DOUBT, HEDGES, OR, QUALIFIES, Unclear, bare, without_asides
+from folkmoot.answers.phrases import AND, BECAUSE, DOUBT, HEDGES, OR, QUALIFIES, Unclear, bare, pattern, without_asides
 from folkmoot.answers.reading import Value, opening_of
 from folkmoot.core import Answer, Form, InputError
 

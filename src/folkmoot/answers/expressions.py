@@ -4,8 +4,7 @@ import re
 from itertools import pairwise, takewhile
 
 from folkmoot.answers.numbers import stated_number
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import BECAUSE, DOUBT, HEDGES, REFUSAL, Unclear, bare, first_sentence
+from folkmoot.answers.phrases import BECAUSE, DOUBT, HEDGES, REFUSAL, Unclear, bare, first_sentence, pattern
 
 _SPAN = pattern(
     r"\$\$(.{1,600}?)\$\$|\\\[(.{1,600}?)\\\]|\\\(([^\n]{1,600}?)\\\)|(?<!\\)\$((?:\\.|[^$\n\\]){1,600}+)\$(?!\d)",

@@ -6,7 +6,7 @@ from typing import Any
 
 from folkmoot.answers.answer_type import AnswerType, cell_text, quoted, type_of
 from folkmoot.answers.markers import MARKER, TEXT_MARKERS, json_key, json_value, statements
-from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import pattern
 from folkmoot.answers.quotes import labelled_last_line, own_words, set_off
 from folkmoot.core import Answer, Form
 

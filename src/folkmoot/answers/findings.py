@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import pattern
 from folkmoot.core.text import strip_thinking
 
 _ITEM = pattern(r"( *)(?:#+ *)?\**(?:[-*•+] |(?:(?:finding|issue|problem) *#?)?\d{1,3}\**[.):](?!\d))\** *", re.I)

@@ -7,8 +7,7 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import WINDOW, first_sentence, same_width
+from folkmoot.answers.phrases import WINDOW, first_sentence, pattern, same_width
 from folkmoot.core.text import well_formed
 
 MARKER = "Final answer"

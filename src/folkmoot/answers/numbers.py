@@ -5,8 +5,17 @@ import unicodedata
 from contextlib import suppress
 from decimal import Context, Decimal
 
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import BECAUSE, DOUBT, HEDGES, OR, QUALIFIES, Unclear, first_sentence, without_asides
+from folkmoot.answers.phrases import (
+    BECAUSE,
+    DOUBT,
+    HEDGES,
+    OR,
+    QUALIFIES,
+    Unclear,
+    first_sentence,
+    pattern,
+    without_asides,
+)
 
 CANONICAL = pattern(r"0|-?(?:[1-9][0-9]*(?:\.[0-9]*[1-9])?|0\.[0-9]*[1-9])")
 _EXACT = Context(prec=400)

@@ -7,8 +7,7 @@ from decimal import Decimal, InvalidOperation
 from folkmoot.answers import expressions, numbers
 from folkmoot.answers.answer_type import AnswerType, after_working
 from folkmoot.answers.markers import GRADE, Rank, Statement
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import CONCLUDES, WINDOW, Unclear, first_sentence, plain
+from folkmoot.answers.phrases import CONCLUDES, WINDOW, Unclear, first_sentence, pattern, plain
 from folkmoot.answers.reading import Value
 from folkmoot.core import Answer, Form
 

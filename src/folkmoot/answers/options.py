@@ -8,8 +8,7 @@ from string import ascii_uppercase
 from folkmoot.answers.answer_type import type_of
 from folkmoot.answers.booleans import FLAGS, WORDS
 from folkmoot.answers.numbers import exact_number
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import AND, plain, same_width
+from folkmoot.answers.phrases import AND, pattern, plain, same_width
 from folkmoot.core import Answer, Form
 
 # Numbers keep their sign and point; C++, C# and C- differ from C; scripts without spaces go by the character.

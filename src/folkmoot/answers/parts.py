@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from msgspec.json import encode
 
 from folkmoot.answers.answer_type import type_of
-from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import pattern
 from folkmoot.core import Answer, Form, Question
 
 _LONGEST_GRADE, _NEARBY = 40, 80  # characters

@@ -1,8 +1,23 @@
-"""Turns of phrase and typography that every reader has to see through."""
+"""Turns of phrase and typography that every reader has to see through, and the patterns for them."""
 
 import re
+from typing import Any, cast
 
-from folkmoot.answers.patterns import pattern
+
+class _Lazy:
+    def __init__(self, source: str, flags: int) -> None:
+        self._arguments = source, flags
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(re.compile(*self._arguments), name)
+        setattr(self, name, value)
+        return value
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Compile on first use. All the readers' patterns take longer than the rest of start-up, and a run needs few."""
+    return cast(re.Pattern[str], _Lazy(source, flags))
+
 
 # A value, or the close of a reply, is looked for in this many characters. That keeps every reader linear.
 WINDOW = 2000

@@ -4,8 +4,7 @@ import re
 from collections import deque
 from itertools import islice
 
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import STRUCK_OUT, same_width
+from folkmoot.answers.phrases import STRUCK_OUT, pattern, same_width
 from folkmoot.core.text import THINKING_CLOSES, THINKING_OPENS, is_mention, strip_thinking
 
 _END_OF_TURN = pattern(r"<(?:\|(?:im_end|im_start|endoftext|eot_id|end|user)\||/s|end_of_turn|eos|EOS_TOKEN)>")

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from folkmoot.answers.parts import json_number
-from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import pattern
 from folkmoot.core import Chat, InputError, ToolCall
 from folkmoot.core.text import strip_thinking
 

@@ -8,8 +8,7 @@ from folkmoot.answers.answer_type import after_working, cell_text
 from folkmoot.answers.booleans import WORDS
 from folkmoot.answers.expressions import first_word
 from folkmoot.answers.numbers import exact_number
-from folkmoot.answers.patterns import pattern
-from folkmoot.answers.phrases import bare
+from folkmoot.answers.phrases import bare, pattern
 
 _SURELY_MATH = pattern(
     r"\\(?:[dt]?frac|sqrt|pi|boxed|text|left|begin|infty|circ|cdot|times|pm|cup|le|ge|sin|cos|log|ln)(?![a-z])"

@@ -3,7 +3,7 @@
 import re
 from itertools import count
 
-from folkmoot.answers.patterns import pattern
+from folkmoot.answers.phrases import pattern
 
 # The lines with which a prompt sets one text off from the next, and whatever a reader would take for them.
 _FRAME = pattern(
