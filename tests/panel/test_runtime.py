@@ -170,7 +170,7 @@ def test_a_large_context_costs_its_size_once(tmp_path):
             await asyncio.sleep(0.01)
             return fm.Completion('Final answer: 5')
     panel = fm.Panel([Reader()] * 3, 'vote', store={str(tmp_path / "big.db")!r})
-    table = panel.run([f'What is {{n}} + 3?' for n in range(24)], context='The geese are counted. ' * 860_000)
+    table = panel.run([f'What is {{n}} + 3?' for n in range(24)], context='The goose’s counted. ' * 860_000)
     print(len(table), next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])
     """
     (rows, kilobytes), _ = program(body, "a@http://127.0.0.1:9/v1")
