@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from folkmoot.core import Ending, ModelError, Request, user
+from folkmoot.core import Ending, Message, ModelError, Request
 from folkmoot.models.local import LocalModel
 from folkmoot.models.local.host import host_for
 from folkmoot.models.local.weights import fetch, locate
@@ -29,7 +29,7 @@ NUMBER = Ending("Final answer", "[0-9]{1,6}")
 
 
 def request(text, max_tokens=16, **fields):
-    return Request(messages=[user(text)], max_tokens=max_tokens, **fields)
+    return Request(messages=[Message.of({"role": "user", "content": text})], max_tokens=max_tokens, **fields)
 
 
 def ask(text, on_text=None, **fields):
