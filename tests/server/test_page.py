@@ -299,7 +299,8 @@ def test_a_hostile_reply_runs_nothing_and_loads_nothing(chromium, serve, standin
         assert page.evaluate("window.ran") is None
         forbidden = "img, script, iframe, style, link, meta, [id], [onerror], [onclick], [onload]"
         expect(page.locator(f".turn :is({forbidden})")).to_have_count(0)
-        links = page.locator(".turn [href]").evaluate_all("all => all.map((a) => [a.getAttribute('href'), a.rel])")
+        written = page.locator(".turn [href]:not(.turn-foot > .actions > a)")  # those are the page's own, for saving
+        links = written.evaluate_all("all => all.map((a) => [a.getAttribute('href'), a.rel])")
     assert links and all(href.startswith(elsewhere.url) and "noreferrer" in rel for href, rel in links)
     assert all(address.startswith(f"{url}/") for address in requested)
     assert elsewhere.asked == []
