@@ -301,3 +301,13 @@ def test_a_long_context_is_not_copied_for_every_call_that_waits():
     finally:
         tracemalloc.stop()
     assert [row["answer"] for row in rows] == ["1"] * 24 and peak < 12 * len(context)
+
+
+def test_repeated_samples_and_drawn_seats_have_names_of_their_own():
+    async def both(d):
+        repeated = [await d.ask(d.seats[0]) for _ in range(3)]
+        drawn = await d.sampling(d.seats[0], 6).open()
+        return d.verdict([*repeated, *drawn.latest.values()])
+
+    transcript = ask(members(1, 2), both).transcript
+    assert len({reply.member for reply in transcript}) == len({reply.seat for reply in transcript})

@@ -18,7 +18,7 @@ from folkmoot.engine.caller import Caller
 from folkmoot.engine.expect import Expect, an_answer, idle_tools
 from folkmoot.engine.generate import Query, generate
 from folkmoot.engine.prompt import Prompt, quote
-from folkmoot.engine.seat import Seat, take_seats
+from folkmoot.engine.seat import Seat, another_sample, take_seats
 from folkmoot.engine.state import NoQuorumError, State, digest
 from folkmoot.engine.stragglers import Enough, hastened
 from folkmoot.engine.talk import StopRule, Talk
@@ -395,15 +395,11 @@ class Discussion(Struct, frozen=True):
         """Outside a round, an answer comes after its member's last; but another sample gets a seat of its own."""
         state, key = self._state, (request, reply.round)
         if key in state.sampled:
-            twins = sum(other.settings == seat.settings for other in state.seats if other.model is seat.model)
-            twin = take_seats([seat] * (twins + 1), state.seats)[-1]
+            twin = another_sample(seat, state.seats)
             state.samples.update((seat.index, twin.index))
             reply.seat, reply.member = twin.index, twin.name
         else:
-            earlier = [
-                other.round + 1 for other in state.transcript if other.seat == seat.index and other.states_answer
-            ]
-            state.sampled[key] = max([reply.round, *earlier])
+            state.sampled[key] = max(reply.round, state.answered.get(seat.index, -1) + 1)
         reply.round = state.sampled[key]
 
     def _label(self, step: str, request: bytes) -> str:

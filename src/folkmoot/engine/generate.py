@@ -38,6 +38,8 @@ async def generate(state: State, reply: Reply, query: Query) -> None:
     """Complete `reply`, and put it in the transcript. A failure becomes its `error`."""
     seat, expect, began = query.seat, query.expect, state.clock.branch.now
     state.transcript.append(reply)
+    if reply.states_answer:
+        state.answered[reply.seat] = max(reply.round, state.answered.get(reply.seat, 0))
     try:
         prompt: Prompt | None = query.prompt
         while prompt:

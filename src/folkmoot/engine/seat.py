@@ -47,3 +47,12 @@ def take_seats(wanted: Sequence[Seat], table: list[Seat]) -> list[Seat]:
         samples[settings] += 1
         taken.append(seat)
     return taken
+
+
+def another_sample(like: Seat, table: list[Seat]) -> Seat:
+    """Add a seat for one more draw from a member. Its `sample` is negative, so that `take_seats` passes it by."""
+    model = like.model.name
+    last = next((seat.name for seat in reversed(table) if seat.name.rpartition("#")[0] == model), "#1")
+    number = int(last.rpartition("#")[2]) + 1
+    table.append(replace(like, index=len(table), name=f"{model}#{number}", sample=-number))
+    return table[-1]

@@ -48,6 +48,7 @@ class State:
     # What has been asked.
     openings: dict[object, tuple[Reply, asyncio.Event, float]] = field(default_factory=dict)  # with when each began
     asked: Counter[object] = field(default_factory=Counter)  # how often each request was made under each label
+    answered: dict[int, int] = field(default_factory=dict)  # by seat, the last round in which it was asked to answer
     sampled: dict[object, int] = field(default_factory=dict)  # the round in which each request was first made
     long_message: Message | None = None  # the latest that holds a long context
     waits: dict[int, tuple[int, Wait]] = field(default_factory=dict)  # by the id of each reply under way, with its seat
