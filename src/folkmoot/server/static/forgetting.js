@@ -41,6 +41,7 @@ export function askToForget(scopes) {
     const gone = (await post("forget", { ids })).ids;
     await forgetWhere((name, kept) => gone.includes(name) || kept?.asked?.earlier.some(({ key }) => keys.includes(key)));
     dialog.close();
+    dialog.remove(); // at once, as it holds the titles
     tabs.postMessage(gone);
     tell(gone);
     announce("Forgotten.");
