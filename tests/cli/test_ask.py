@@ -128,7 +128,7 @@ def test_the_shell_completes_method_names(tmp_path):
 
 
 def test_help_and_import_load_nothing_heavy():
-    script = "import sys, folkmoot.cli; print(*{'aiohttp', 'numpy', 'rich', 'folkmoot.engine'} & sys.modules.keys())"
+    script = "import sys, folkmoot.cli; print(*{'aiohttp', 'numpy', 'rich', 'folkmoot.core'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 
 
