@@ -220,3 +220,22 @@ def test_a_brief_member_that_refuses_the_low_cap_gets_the_full_one():
         return "Final answer: 7"
 
     assert fm.Panel([Scripted("a", reply, price=PRICE)], "single").ask(QUESTIONS[0], brief=True).answer == "7"
+
+
+def test_a_cut_off_brief_reply_counts_as_paid_though_the_full_cap_does_not_fit(biller):
+    biller.thinking = 3000
+    summary = fm.Panel(priced(biller)[:1], "single", budget=0.05).run(QUESTIONS[:1], brief=True).summary
+    assert summary.statuses == {"over_budget": 1} and summary.paid.cost_usd == pytest.approx(biller.billed) != 0
+
+
+@pytest.mark.parametrize(("budget", "warnings"), [(1, 1), (100, 0)])
+def test_a_budget_that_slows_a_job_says_so_once(monkeypatch, caplog, budget, warnings):
+    class Slow(Scripted):
+        async def complete(self, request, on_text=None):
+            for _ in range(15):
+                await asyncio.sleep(0.002)
+            return await super().complete(request, on_text)
+
+    monkeypatch.setattr("folkmoot.engine.budget._POST_SECONDS", 0.001)
+    fm.Panel([Slow("a", "7", price=PRICE)], "single", budget=budget).run(QUESTIONS[:4])
+    assert caplog.text.count("The budget holds calls back") == warnings

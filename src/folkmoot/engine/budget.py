@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import logging
 import math
 import secrets
 import time
@@ -15,6 +16,7 @@ from folkmoot.store import Disk, Entry
 # A crash loses what is in flight. Three of them, and a last call that does not fit, then leave half for answers.
 SHARE_IN_FLIGHT = 1 / 8
 _POST_SECONDS = 1.0
+_SLOW_TICKS = 10  # calls are held back for this many before the user is told why
 
 
 class Limit(NamedTuple):
@@ -61,7 +63,7 @@ class Budget:
         self._in_flight = 0
         self._group: object = None  # that all the calls in flight belong to
         self._waiting: list[tuple[int, int, float, object, asyncio.Future[None]]] = []
-        self._arrivals = count()
+        self._arrivals, self._slow_ticks = count(), count(1)
         self._timer: asyncio.TimerHandle | None = None
 
     @property
@@ -151,6 +153,13 @@ class Budget:
         """Show other processes that this one lives, and see whether their calls have returned."""
         self._timer = None
         self._admit()
+        if self._waiting and self._in_flight and next(self._slow_ticks) == _SLOW_TICKS:
+            logging.getLogger("folkmoot").warning(
+                "The budget holds calls back: the next might cost %s, and only %s may be in flight. "
+                "To go faster, raise the budget or lower the output cap, max_tokens.",
+                dollars(self._waiting[0][2]),
+                dollars(min(self._most_in_flight, self.limit - self.spent)),
+            )
         if self._in_flight or self._waiting:
             self.post()
             self.disk.commit_soon()

@@ -142,12 +142,15 @@ class LiveCaller:
                     continue
                 health.answered(began, completion.seconds)
                 if not completion.cut_off or request is call.request:
-                    return _with_cost_of(cut_short, completion) if cut_short else completion
+                    earlier, cut_short = cut_short, None
+                    return _with_cost_of(earlier, completion) if earlier else completion
                 health.needs_room, cut_short = True, completion
         except asyncio.CancelledError:
             wait.raise_if_dropped()
             raise
         finally:
+            if cut_short:  # no whole reply followed, to carry its cost
+                self._store.paid.add_call(cut_short)
             current_delay.reset(token)
             self._watch.remove(wait)
 
