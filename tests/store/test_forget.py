@@ -164,12 +164,11 @@ def test_all_before_a_date_goes(store, panel):
     assert forget(store, before=date(2020, 5, 2)) and not holds(store, "ZqAnn") and titles(store) == ["Who is ZqBob ?"]
 
 
-def test_labels_stay_unless_their_set_is_named(store, panel):
-    asked = panel.ask("Who?")
-    for name in ("ZqOne", "ZqTwo"):
-        sql(store, f"""INSERT INTO labels VALUES ('{name}', x'01', 'ann', 0, 'page', '"yes"', '{{"text": "Who?"}}')""")
-    assert forget(store, asked.id).labels == 0 and forget(store, label_sets=["ZqOne"]).labels == 1
-    assert not holds(store, "ZqOne") and holds(store, "ZqTwo")
+def test_a_run_whose_setup_is_damaged_is_named_and_goes(store, panel):
+    asked = panel.ask("Who is ZqAnn ?")
+    sql(store, "UPDATE runs SET setup = '{'")
+    assert [run.id for run in forget(store, before=date.max, preview=True).runs] == [asked.id]
+    assert forget(store, asked.id) and not holds(store, "ZqAnn")
 
 
 @pytest.mark.parametrize("wrong", ["", "/", "ffffffffffff", "{}/", "{}/nobody"])

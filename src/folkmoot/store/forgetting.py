@@ -26,10 +26,9 @@ class Forgotten:
     results: int
     calls: int
     files: int  # contexts, images and other long texts
-    labels: int
 
     def __bool__(self) -> bool:
-        return bool(self.runs or self.trimmed or self.labels)
+        return bool(self.runs or self.trimmed)
 
 
 class Forgetting:
@@ -40,19 +39,16 @@ class Forgetting:
         self.whole: set[str] = set()  # runs
         self.touched: set[str] = set()  # runs that lose anything
         self._gone: set[bytes] = set()  # questions
-        self._label_sets: set[str] = set()
         db.create_function("is_whole", 1, self.whole.__contains__)
         db.create_function("is_touched", 1, self.touched.__contains__)
         db.create_function("is_gone", 1, self._gone.__contains__)
-        db.create_function("is_named", 1, self._label_sets.__contains__)
         db.execute("DROP TABLE IF EXISTS temp.held")
         pairs = "SELECT run, question FROM results UNION SELECT run, question FROM calls"
         db.execute(f"CREATE TEMP TABLE held AS SELECT * FROM ({pairs}) WHERE question IS NOT NULL")
 
-    def choose(self, runs: set[str], questions: set[bytes], label_sets: Iterable[str], threads: bool) -> None:
+    def choose(self, runs: set[str], questions: set[bytes], threads: bool) -> None:
         """A question goes from every run. A run takes along only those questions that no other has."""
         self.whole |= runs
-        self._label_sets.update(label_sets)
         new = questions | self._earlier(questions) if threads else questions
         new = new | self._equal(new)
         new |= self._column("SELECT question FROM held GROUP BY question HAVING min(is_whole(run))")
@@ -76,7 +72,7 @@ class Forgetting:
         return self._column(f"SELECT run FROM held WHERE question IN ({holders})") - self.touched
 
     def counts(self) -> list[int]:
-        """Of questions, results, calls, files and labels."""
+        """Of questions, results, calls and files."""
         return [self._db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0] for rows in self._rows()]
 
     def delete(self) -> None:
@@ -98,7 +94,6 @@ class Forgetting:
             f"results WHERE {_GOES}",
             f"calls WHERE {_GOES}",
             f"blobs WHERE {_OWN_BLOBS}",
-            "labels WHERE is_named(label_set)",
         )
 
     def _equal(self, keys: Collection[bytes]) -> set[bytes]:

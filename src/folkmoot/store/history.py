@@ -71,11 +71,7 @@ class History:
 
     def run(self, id: str) -> Run:
         """Return the run whose id starts with `id`."""
-        rows = self._rows(f"{_RUNS} WHERE id BETWEEN ? AND ? LIMIT 2", id, id + chr(sys.maxunicode))
-        if len(rows) != 1:
-            problem = "Several runs have" if rows else "No run has"
-            raise InputError(f"{problem} an id that starts with {id!r} in {self.path}. `folkmoot show` lists them.")
-        return self._run(*rows[0]) or _unreadable(id)
+        return self._run(*self._rows(f"{_RUNS} WHERE id = ?", self._whole_id(id))[0]) or _unreadable(id)
 
     def progress(self, run_id: str) -> Progress:
         query = f"""SELECT total({FINISHED}), total({FINISHED} AND correct IS NOT NULL),
@@ -144,20 +140,18 @@ class History:
         *,
         before: date | None = None,
         threads: bool = False,
-        label_sets: str | Sequence[str] = (),
         preview: bool = False,
     ) -> Forgotten:
         """Remove runs (`RUN`), questions (`RUN/QUESTION`) or all runs before a date, so that no byte of them stays.
 
         A question goes from every run that has it, with its follow-ups, and with `threads` what came before it too.
-        Labels stay unless their set is named. With `preview`, only say what would go.
+        With `preview`, only say what would go.
         """
-        ids, label_sets = ([names] if isinstance(names, str) else names for names in (ids, label_sets))
 
         def work() -> Forgotten:
             with transaction(self._db, self.path):
                 plan = Forgetting(self._db, self._question)
-                plan.choose(*self._named(ids, before), label_sets, threads)
+                plan.choose(*self._named([ids] if isinstance(ids, str) else ids, before), threads)
                 groups = plan.whole, plan.touched - plan.whole, plan.sharing()
                 whole, trimmed, sharing = (self._listed(group) for group in groups)
                 for run in (*whole, *trimmed):
@@ -169,9 +163,6 @@ class History:
                     plan.delete()
                 return forgotten
 
-        for name in label_sets:
-            if not self._rows("SELECT 1 FROM labels WHERE label_set = ? LIMIT 1", name):
-                raise InputError(f"There is no label set {name!r} in {self.path}. Check its spelling.")
         forgotten = self._attempt(work)
         if not preview:
             self._scrub()
@@ -194,31 +185,39 @@ class History:
             prefix, slash, name = id.partition("/")
             if not prefix or (slash and not name):
                 raise InputError(f"{id!r} names no run or question. Give an id that `folkmoot show` lists.")
-            run = self.run(prefix)
             if name:
                 rows = self._rows("SELECT question FROM results WHERE run = ? AND position = ?", *self._find(id))
                 questions.add(rows[0][0] or _unreadable(id))
                 continue
-            runs.add(run.id)
-            if run.questions == 1:
+            runs.add(run := self._whole_id(prefix))
+            if self._rows("SELECT 1 FROM runs WHERE id = ? AND questions = 1", run):
                 query = "SELECT question FROM results WHERE run = ?1 UNION SELECT question FROM calls WHERE run = ?1"
-                questions.update(key for (key,) in self._rows(query, run.id) if key)
+                questions.update(key for (key,) in self._rows(query, run) if key)
         if before:
             moment = before if isinstance(before, datetime) else datetime.combine(before, time())
             runs.update(id for (id,) in self._rows("SELECT id FROM runs WHERE started_at < ?", moment.timestamp()))
         return runs, questions
 
     def _listed(self, ids: set[str]) -> list[Run]:
-        runs = (self._run(*row) for id in ids for row in self._rows(f"{_RUNS} WHERE id = ?", id))
+        """A run whose setup is damaged must be forgotten like any other."""
+        rows = (row for id in ids for row in self._rows(f"{_RUNS} WHERE id = ?", id))
+        runs = (self._run(*row) or self._run(*row[:3], b"{}", *row[4:]) for row in rows)
         return sorted(filter(None, runs), key=lambda run: run.started_at)
+
+    def _whole_id(self, id: str) -> str:
+        rows = self._rows("SELECT id FROM runs WHERE id BETWEEN ? AND ? LIMIT 2", id, id + chr(sys.maxunicode))
+        if len(rows) != 1:
+            problem = "Several runs have" if rows else "No run has"
+            raise InputError(f"{problem} an id that starts with {id!r} in {self.path}. `folkmoot show` lists them.")
+        return str(rows[0][0])
 
     def _find(self, id: str) -> tuple[str, int]:
         prefix, _, question = id.partition("/")
-        run = self.run(prefix)
+        run = self._whole_id(prefix)
         query = "SELECT position FROM results WHERE run = ? AND ? IN ('', id) ORDER BY position LIMIT 1"
-        if rows := self._rows(query, run.id, question):
-            return run.id, rows[0][0]
-        raise InputError(f"There is no verdict {id!r}. `folkmoot show {run.id}` lists those of its run.")
+        if rows := self._rows(query, run, question):
+            return run, rows[0][0]
+        raise InputError(f"There is no verdict {id!r}. `folkmoot show {run}` lists those of its run.")
 
     def _firsts(self, kinds: Sequence[str]) -> Iterator[Any]:
         """Yield the id and start of each run, newest first, with the gist of its first result."""

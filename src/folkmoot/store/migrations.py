@@ -161,14 +161,14 @@ def _key_prefix(seed: int, question: dict[str, Any], repeat: int) -> bytes:
 def _link_judges(db: sqlite3.Connection) -> None:
     """A judge's results are named `ID/METRIC/NUMBER`. Of the questions with that id, take those that they quote."""
     db.execute("CREATE INDEX results_by_id ON results (id)")
-    joined = "FROM results JOIN questions ON key = question"
-    query = f"SELECT run, id, key, text {joined} WHERE run IN (SELECT id FROM old_runs WHERE kind = 'score')"
-    judges = db.execute(f"{query} ORDER BY run, position")
+    judges = db.execute("""SELECT run, id, question, CAST(result AS BLOB)
+        FROM results JOIN old_results USING (run, position) WHERE question IS NOT NULL
+        AND run IN (SELECT id FROM old_runs WHERE kind = 'score') ORDER BY run, position""")
+    named = "SELECT key, text FROM results JOIN questions ON key = question WHERE id = ? OR id BETWEEN ? AND ?"
     for (_, id), group in groupby(judges, lambda row: (row[0], row[1].rsplit("/", 2)[0])):
-        asked = {key: text for *_, key, text in group}
-        arms = f"{id}/arm", f"{id}/arn"
-        named = db.execute(f"SELECT DISTINCT key, text {joined} WHERE id = ? OR id BETWEEN ? AND ?", (id, *arms))
-        candidates = dict(named.fetchall())
-        held = [key for key, text in candidates.items() if any(text in own for own in asked.values())]
+        asked = {key: json.decode(result)["question"] for *_, key, result in group}
+        shown = "\n".join(f"{own['text']}\n{own.get('context', '')}" for own in asked.values())
+        candidates = dict(db.execute(named, (id, f"{id}/arm", f"{id}/arn")).fetchall())
+        held = [key for key, text in candidates.items() if text in shown]
         pairs = [(own, quoted) for own in asked for quoted in held or candidates]
         db.executemany("INSERT OR IGNORE INTO quotes VALUES (?, ?)", pairs)
