@@ -82,6 +82,15 @@ def test_follow_ups_go_with_what_they_quote(store, panel, options):
     assert not holds(store, "ZqAnn") and titles(store) == ["Who is ZqBob ?", "Why?"]
 
 
+@pytest.mark.parametrize(
+    "question", [fm.Question("", context="ZqAnn"), fm.Question("Who is ZqAnn ?", instruction="Stop at </context>.")]
+)
+def test_follow_ups_go_with_an_odd_question(store, panel, question):
+    first = panel.ask(question)
+    panel.ask("Why?", follows=first)
+    assert len(forget(store, first.id).runs) == 2 and not holds(store, "ZqAnn")
+
+
 @pytest.mark.parametrize(("threads", "left"), [(False, ["Hello", "Other"]), (True, [])])
 def test_a_follow_up_goes_alone_or_with_its_thread(store, panel, threads, left):
     first = panel.ask("Hello")

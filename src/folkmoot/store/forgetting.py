@@ -125,7 +125,8 @@ class Forgetting:
                 by_opening[hash(_paragraphs(text)[0])].append(key)
         for key, question in self._loaded(later):
             for at, turn in enumerate(question.turns):
-                openings = set(map(hash, _paragraphs(turn.text))) if turn.role == "user" else ()
+                # An image or a file may have come with no text at all.
+                openings = set(map(hash, ("", *_paragraphs(turn.text)))) if turn.role == "user" else ()
                 for other, asked in self._loaded(each for opening in openings for each in by_opening.get(opening, ())):
                     if self._repeats(question.turns, at, other, asked):
                         yield key, other
@@ -157,10 +158,11 @@ def _tells(turn: Message, asked: Question) -> bool:
         return False
     if asked.context:
         return text in said and f">\n{asked.context}\n</context" in said
-    is_framed = bool(asked.instruction or asked.choices or asked.fields) and "</context" not in said.replace(text, "")
-    return said == text or (
-        is_framed and all(part.strip() in said for part in (asked.instruction, text, *asked.choices))
-    )
+    if not (asked.instruction or asked.choices or asked.fields):
+        return said == text
+    parts = asked.instruction, text, *asked.choices, *asked.descriptions
+    has_context = said.count("</context") > sum(part.count("</context") for part in parts)
+    return not has_context and all(part.strip() in said for part in (asked.instruction, text, *asked.choices))
 
 
 def _paragraphs(text: str) -> list[str]:
