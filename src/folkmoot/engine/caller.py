@@ -57,10 +57,9 @@ class LiveCaller:
     def __init__(self, store: Store, limit: Limit, outages: dict[int, Outage], day: Budget | None = None) -> None:
         self._store, self._outages, self._day = store, outages, day
         self._is_set = limit.usd < math.inf and not limit.unasked
-        account = store.run.id
-        self._budgets = [Budget(store.disk, f"run {account}", limit.usd if self._is_set else math.inf)]
+        self._budgets = [Budget(store.disk, f"run {store.run.id}", limit.usd if self._is_set else math.inf)]
         if limit.unasked:
-            self._budgets.insert(0, Budget(store.disk, f"unasked {account}", limit.usd, share=_UNASKED_SHARE))
+            self._budgets.insert(0, Budget(store.disk, f"unasked {store.run.id}", limit.usd, share=_UNASKED_SHARE))
         if day:
             self._budgets.append(day)
         self._is_one_question = store.run.questions == 1
@@ -118,10 +117,8 @@ class LiveCaller:
         cut_short: Completion | None = None
         try:
             while True:
-                if health.stopped:
-                    raise ModelError(health.stopped, "fatal")
-                if call.stored_only:
-                    raise ModelError("Not asked, as too few members are left to decide.", "fatal")
+                if health.stopped or call.stored_only:
+                    raise ModelError(health.stopped or "Not asked, as too few members are left to decide.", "fatal")
                 began, request = time.monotonic(), call.request if health.needs_room else _fitted(call)
                 try:
                     completion = await self._attempt(call, request, health)
