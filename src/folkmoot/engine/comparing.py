@@ -18,10 +18,12 @@ async def on_algebra_thread(work: Callable[[], Outcome]) -> Outcome:
     return await asyncio.wrap_future(_THREAD.submit(work))
 
 
+def is_slow_to_compare(form: Form) -> bool:
+    return any(map(is_slow_to_compare, form.fields)) if form.fields else type_of(form).slow_to_compare
+
+
 async def compare_ahead(form: Form, reply: Reply, others: Sequence[Reply]) -> None:
     """Compare a new answer with the others on a thread. The results are cached, so tallies then find them at once."""
-    if not any(type_of(part).slow_to_compare for part in form.fields or (form,)):
-        return
     pairs = [pair for other in others for pair in _pairs(form, reply.answer, other.answer)]
     if pairs:
         await on_algebra_thread(lambda: [same_answer(*pair) for pair in pairs])

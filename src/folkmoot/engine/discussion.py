@@ -79,7 +79,7 @@ class Discussion(Struct, frozen=True):
     _turn: int = 0
     _path: str = ""
     _talk: Talk | None = None  # that which answers enter
-    _settled: Mapping[str, object] = {}  # the fields on which all agreed before this round
+    _settled: Mapping[str, str | list[str] | None] = {}  # the fields on which all agreed before this round
 
     @property
     def seats(self) -> list[Seat]:
@@ -379,7 +379,9 @@ class Discussion(Struct, frozen=True):
         talk.stop = reason or talk.stop
         return bool(reason)
 
-    def _enough(self, talk: Talk) -> Enough:
+    def _enough(self, talk: Talk) -> Enough | None:
+        if self._state.wait_for_all:
+            return None
         seats = self.seats
         return lambda heard: any(hook.is_settled(self, talk.at_worst(seats, heard)) for hook in self.hooks)
 
@@ -422,9 +424,11 @@ class Discussion(Struct, frozen=True):
         disputed = tuple(field for field in self.question.fields if field.name not in self._settled)
         rest = an_answer(Form(answer_type="fields", fields=disputed))
 
-        def read(text: str) -> object:
+        def read(text: str) -> Answer | None:
             found = rest.read(text)
-            return found and {f.name: {**self._settled, **found}[f.name] for f in self.question.fields}
+            if not isinstance(found, dict):
+                return None
+            return {f.name: {**self._settled, **found}[f.name] for f in self.question.fields}
 
         names = ", ".join(field.name for field in disputed)
         return dataclasses.replace(

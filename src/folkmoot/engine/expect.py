@@ -4,11 +4,18 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from folkmoot.answers import ending, how_to_end, in_asked_form, parts_of, read_answer, same_answer, type_of
 from folkmoot.answers.structured import read_calls, read_json, schema_of
 from folkmoot.core import Answer, Chat, Ending, Form, Question, ToolCall
+
+if TYPE_CHECKING:  # so that a bare `Expect` reads anything
+    import typing_extensions
+
+    Value = typing_extensions.TypeVar("Value", covariant=True, default=object)
+else:
+    Value = TypeVar("Value")
 
 _TO_THE_USER = "Write your whole reply to the user, who sees nothing else, so mention no other member or draft."
 _SHORT_ANSWER = (
@@ -20,15 +27,15 @@ _MUST_CALL = "Answer by calling {}, with valid arguments."
 
 
 @dataclass(frozen=True)
-class Expect:
+class Expect(Generic[Value]):
     """`read` returns None for an unreadable reply, which gets one repair request if there is an `instruction`."""
 
-    read: Callable[[str], Any]
+    read: Callable[[str], Value | None]
     instruction: str = ""  # the prompt's closing words, which say how to end the reply
     ending: Ending | None = None  # the same, for models that can be held to it
     states_answer: bool = False  # what is read is the member's answer to the question
-    params: Mapping[str, Any] = field(default_factory=dict)  # request fields that shape the whole reply
-    read_calls: Callable[[Sequence[ToolCall]], Any] | None = None  # reads a reply that calls tools
+    params: Mapping[str, object] = field(default_factory=dict)  # request fields that shape the whole reply
+    read_calls: Callable[[Sequence[ToolCall]], str | None] | None = None  # reads a reply that calls tools
     dearest: str = ""  # the reply that leads to most further calls, if a forecast could not guess it
 
 
@@ -36,7 +43,7 @@ PROSE = Expect(lambda text: text.strip() or None)
 """Any text will do, as for a critique."""
 
 
-def an_answer(form: Form) -> Expect:
+def an_answer(form: Form) -> Expect[Answer]:
     if isinstance(form, Question) and form.chat:
         return _a_chat_reply(form, form.chat)
     return Expect(_reader(form), how_to_end(form), ending(form), states_answer=True)
@@ -53,7 +60,7 @@ def _read_text(form: Form, reply: str) -> Answer | None:
     return answer if asked is None or (answer is not None and same_answer(form, answer, asked)) else asked
 
 
-def _a_chat_reply(question: Question, chat: Chat) -> Expect:
+def _a_chat_reply(question: Question, chat: Chat) -> Expect[Answer]:
     """The answer is its tool calls, or else the JSON that was asked for, or else what the reply comes to."""
     params = _tool_fields(chat) | ({"response_format": chat.response_format} if chat.response_format else {})
     calls = partial(read_calls, chat) if chat.tools else None
@@ -69,13 +76,13 @@ def _a_chat_reply(question: Question, chat: Chat) -> Expect:
     return Expect(_reader(question), f"{_TO_THE_USER} {close}{tools}", ending(question), True, params, calls)
 
 
-def idle_tools(question: Question) -> dict[str, Any]:
+def idle_tools(question: Question) -> dict[str, object]:
     """Return the request fields of a ballot or critique. Some providers refuse past calls of undeclared tools."""
     if question.chat and question.chat.tools and any(t.role == "tool" for t in question.turns + question.tool_turns):
         return {"tools": question.chat.tools, "tool_choice": "none"}
     return {}
 
 
-def _tool_fields(chat: Chat) -> dict[str, Any]:
+def _tool_fields(chat: Chat) -> dict[str, object]:
     fields = {"tools": chat.tools, "tool_choice": chat.tool_choice, "parallel_tool_calls": chat.parallel_tool_calls}
     return {name: value for name, value in fields.items() if value is not None} if chat.tools else {}

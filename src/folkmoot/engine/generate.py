@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from folkmoot.core import Completion, Event, Message, ModelError, Reply, Request
 from folkmoot.engine.budget import OverBudgetError
 from folkmoot.engine.caller import Call
-from folkmoot.engine.comparing import compare_ahead
+from folkmoot.engine.comparing import compare_ahead, is_slow_to_compare
 from folkmoot.engine.expect import Expect
 from folkmoot.engine.prompt import Prompt, repair
 from folkmoot.engine.reading import read_into
@@ -54,7 +54,8 @@ async def generate(state: State, reply: Reply, query: Query) -> None:
         if reply.answer is None and reply.value is None and expect.instruction and not seat.model.recorded:
             messages = repair(call.request.messages, reply.text, expect.instruction, bool(expect.params))
             _take(state, reply, query, await state.caller.call(_call(state, reply, query, messages, True)))
-        await compare_ahead(query.prompt.question, reply, state.transcript)
+        if is_slow_to_compare(query.prompt.question):
+            await compare_ahead(query.prompt.question, reply, state.transcript)
     except ModelError as error:
         reply.error = state.failures[reply.seat] = str(error)
         if isinstance(error, LeftOutError):
@@ -68,7 +69,8 @@ async def generate(state: State, reply: Reply, query: Query) -> None:
         state.clock.count(began, reply.seconds)
         if not (reply.calls or reply.error):
             state.transcript[:] = [other for other in state.transcript if other is not reply]
-    state.emit(Event("reply", reply))
+    if state.on_event:
+        state.emit(Event("reply", reply))
 
 
 def _written(state: State, prompt: Prompt) -> list[Message]:
@@ -107,7 +109,8 @@ def _call(state: State, reply: Reply, query: Query, messages: Sequence[Message],
     key = state.address[:4] + own  # so that a question's calls share a page of the store's index
     seed = int.from_bytes(own[:4]) >> 1
     request = replace(request, seed=seed, question_id=query.prompt.question.id, sample=seat.sample)
-    hopeless = state.caller.working(state.seats) < state.needed_of(len(state.seats))
+    working = state.caller.working(state.seats)
+    hopeless = working < len(state.seats) and working < state.needed_of(len(state.seats))
     call = Call(seat.model, request, key, state.priority, is_repair, hopeless, query.expect.dearest)
     call.brief = query.prompt.question.brief
     call.wait.seats = state.seats

@@ -20,9 +20,6 @@ class Branch:
     now: float = 0.0
     held: list[tuple[Talk, Reply]] | None = None  # replies that enter their talk once the other branches end
 
-    def reach(self, time: float) -> None:
-        self.now = max(self.now, time)
-
 
 class Clock:
     """It runs on each call's own latency, so queues add nothing and stored calls count in full."""
@@ -41,7 +38,8 @@ class Clock:
         return round(self._trunk.now, 4) if math.isfinite(self._trunk.now) else None
 
     def count(self, began: float, took: float | None) -> None:
-        self.branch.reach(math.inf if took is None else began + took)
+        branch = self._branch.get()
+        branch.now = math.inf if took is None else max(branch.now, began + took)
 
     async def side_by_side(
         self, work: Iterable[Awaitable[Result]]
@@ -60,4 +58,4 @@ class Clock:
             results = await asyncio.gather(*tasks, return_exceptions=True)
             return results, [said for branch in branches for said in branch.held or ()]
         finally:
-            parent.reach(max((branch.now for branch in branches), default=0.0))
+            parent.now = max([branch.now for branch in (parent, *branches)])

@@ -1,9 +1,9 @@
 """How a question, earlier talk and a task become the messages of one call."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from folkmoot.answers import list_choices, show_answer
 from folkmoot.core import Form, Message, Question, Reply, assistant, system, user
@@ -17,8 +17,7 @@ _REPAIR_WHOLE = "Your reply did not have the form that was asked for. Give it ag
 _SHORTEST_QUOTE = 200
 
 
-@dataclass(frozen=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     """With no history this is one user message. With history, the first is round 0's, so that prefix caches hit."""
 
     question: Question
@@ -31,8 +30,6 @@ class Prompt:
 
     def messages(self) -> list[Message]:
         question = self.question
-        rules = [self.persona, *(turn.text for turn in question.turns if turn.role == "system")]
-        turns = [turn for turn in question.turns if turn.role != "system"]
         if self.quotes or self.task or self.history:
             first_close = self.opening_close if self.history else ""
             talk = [*self.history, addressed(self.quotes, self.task, self.close)]
@@ -40,11 +37,15 @@ class Prompt:
         else:
             first_close, talk, first = self.close, [], _opening(question, self.close)
         if question.chat:  # what a person wrote stays as written: it may be a text to translate
-            first, rules = _state(question), [*rules, first_close]
-        if talk and not first_close and looks_like_frame(_state(structs.replace(question, context=""))):
+            first = _state(question)
+        if talk and not first_close and looks_like_frame(_state(replace(question, context=""))):
             first = tagged("question", first)  # as one that speaks of "Candidate 1:" must not join a ballot
+        if not (self.persona or question.chat or question.turns or question.images or question.tool_turns):
+            return alternating([user(first), *talk]) if talk or not first else [user(first)]
+        rules = [turn.text for turn in question.turns if turn.role == "system"]
+        turns = [turn for turn in question.turns if turn.role != "system"]
         turns += [user(*question.images), user(first), *question.tool_turns, *talk]
-        return alternating([system(_paragraphs(*rules)), *turns])
+        return alternating([system(_paragraphs(self.persona, *rules, first_close if question.chat else "")), *turns])
 
     def shortened(self) -> "Prompt | None":
         """Return this prompt with less talk in it, oldest first, or None if only the question is left."""
@@ -95,4 +96,4 @@ def _state(question: Question, rules: str = "") -> str:
 
 
 def _paragraphs(*texts: str) -> str:
-    return "\n\n".join(text for text in texts if text)
+    return "\n\n".join(filter(None, texts))

@@ -1,7 +1,9 @@
 """From what a model returned to what its member said."""
 
+from typing import cast
+
 from folkmoot.answers import by_name, type_of
-from folkmoot.core import Completion, Question, Reply
+from folkmoot.core import Answer, Completion, Question, Reply
 from folkmoot.core.text import strip_thinking
 from folkmoot.engine.expect import Expect
 
@@ -14,15 +16,16 @@ def read_into(reply: Reply, completion: Completion, expect: Expect, question: Qu
     adds_a_line = reply.text and not expect.params
     reply.text = f"{reply.text.rstrip()}\n{text}" if adds_a_line else text
     reply.tokens, reply.tool_calls, reply.cut_off = completion.tokens, completion.tool_calls, completion.cut_off
+    read: object
     if completion.tool_calls and expect.read_calls:
-        read = expect.read_calls(completion.tool_calls)
-        reply.text = reply.text.strip() or read or ""
+        read = called = expect.read_calls(completion.tool_calls)
+        reply.text = reply.text.strip() or called or ""
     elif completion.cut_off and expect.ending and not question.chat:
         read = expect.read(text) if _answered_before_cut(text, expect.ending.marker, question) else None
     else:
         read = expect.read(text)
     if reply.states_answer:
-        reply.answer = read
+        reply.answer = cast("Answer | None", read)
     else:
         reply.value = read
 

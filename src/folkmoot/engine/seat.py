@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from msgspec import json
 
@@ -20,7 +21,7 @@ class Seat:
     name: str = ""  # unique in the discussion
     sample: int = 0  # this seat gives the k-th sample of its model with its settings
 
-    @property
+    @cached_property
     def settings(self) -> bytes:
         return json.encode((self.identity, self.max_tokens, self.persona, self.params), order="sorted")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 from folkmoot import voting
-from folkmoot.answers import is_long, same_answer
+from folkmoot.answers import is_long, same_answer, type_of
 from folkmoot.core import Answer, Catalog, Form, Reply
 from folkmoot.core.registry import declared, unwrapped
 from folkmoot.engine.seat import Seat
@@ -137,7 +137,7 @@ class Talk:
     @property
     def is_long(self) -> bool:
         """Whether some answer is too long to be compared with another word for word."""
-        return any(r.answer is not None and is_long(self.form, r.answer) for r in self.latest.values())
+        return type_of(self.form).free_text and any(is_long(self.form, r.answer) for r in self.latest.values())
 
 
 StopRule: TypeAlias = Callable[[Talk], bool | str]

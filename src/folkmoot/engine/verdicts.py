@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from folkmoot import voting
 from folkmoot.answers import choice_text, in_asked_form, parts_of, same_answer, show_answer, type_of
@@ -14,13 +15,15 @@ _STOPS_OF_THOSE_LEFT = {
     "unanimous": "those left agree",
     **dict.fromkeys(("majority", "supermajority", "hybrid", "consensus"), "enough of those left agree"),
 }
+_MOMENT, _IN_ORDER = attrgetter("round", "turn"), attrgetter("round", "turn", "seat")
 
 
 def conclude(state: State, form: Form, talk: Talk, winner: Reply | Answer | None, counted: set[int]) -> Verdict:
     """`counted` are seats that count even if they are not in the talk."""
     talk = talk.without(state.guests)
     absent: dict[int, Reply | None] = dict.fromkeys(counted - talk.latest.keys())
-    absent |= {reply.seat: reply for reply in state.transcript if reply.seat in absent and reply.answer is not None}
+    if absent:
+        absent |= {reply.seat: reply for reply in state.transcript if reply.seat in absent and reply.answer is not None}
     verdict = _tally(form, talk, winner, absent)
     if talk.latest and talk.latest.keys() <= state.samples:
         verdict.confidence_kind = "samples"
@@ -85,12 +88,12 @@ def account(verdict: Verdict, form: Form, state: State) -> None:
     if verdict.failures:
         verdict.stop = _STOPS_OF_THOSE_LEFT.get(verdict.stop, verdict.stop)
     verdict.notes = sorted([*state.notes, *_dropped_costs(state.transcript)])
-    stated = sorted(
-        (r for r in state.transcript if r.states_answer and not r.error), key=lambda r: (*_moment(r), r.seat)
-    )
-    verdict.rounds = max((reply.round for reply in stated or state.transcript), default=0)
-    verdict.answers = [{r.member: r.answer for r in stated if r.round == n} for n in range(verdict.rounds + 1)]
-    verdict.changes = find_changes(form, stated)
+    stated = sorted([r for r in state.transcript if r.states_answer and not r.error], key=_IN_ORDER)
+    verdict.rounds = stated[-1].round if stated else max((reply.round for reply in state.transcript), default=0)
+    verdict.answers = [{} for _ in range(verdict.rounds + 1)]
+    for reply in stated:
+        verdict.answers[reply.round][reply.member] = reply.answer
+    verdict.changes = find_changes(form, stated) if stated and _MOMENT(stated[0]) != _MOMENT(stated[-1]) else []
 
 
 def _dropped_costs(transcript: Sequence[Reply]) -> list[str]:
@@ -104,8 +107,10 @@ def _dropped_costs(transcript: Sequence[Reply]) -> list[str]:
 
 def _spokesman(form: Form, backers: Sequence[Reply]) -> Reply:
     """A program that asked for `GRADE: I` cannot read a bare `I`."""
+    if not type_of(form).free_text:
+        return backers[0]
     in_form = (reply for reply in backers if parts_of(form, reply.answer) or in_asked_form(form, reply.text))
-    return next(in_form, backers[0]) if type_of(form).free_text else backers[0]
+    return next(in_form, backers[0])
 
 
 def _backers(talk: Talk, lead: voting.Lead) -> int:
@@ -125,7 +130,7 @@ def _field_verdict(form: Form, name: str, answer: Answer | None, talk: Talk, mem
 def find_changes(form: Form, stated: Sequence[Reply]) -> list[Change]:
     changes = []
     held: dict[str, Answer | None] = {}
-    for _, group in groupby(stated, _moment):
+    for _, group in groupby(stated, _MOMENT):
         at_once = {reply.member: reply for reply in group}
         for member, reply in at_once.items():
             if member in held and held[member] != reply.answer and not _same(form, held[member], reply.answer):
@@ -133,10 +138,6 @@ def find_changes(form: Form, stated: Sequence[Reply]) -> list[Change]:
                 changes.append(Change(member, reply.round, held[member], reply.answer, toward))
         held |= {member: reply.answer for member, reply in at_once.items()}
     return changes
-
-
-def _moment(reply: Reply) -> tuple[int, int]:
-    return reply.round, reply.turn
 
 
 def _same(form: Form, a: Answer | None, b: Answer | None) -> bool:

@@ -26,7 +26,7 @@ async def pool(d: Discussion, *, weights: WeightsOption = (), average: Average =
     asked = an_answer(lettered)
     expect = replace(
         asked,
-        read=lambda text: answers.get(asked.read(text)),
+        read=lambda text: answers.get(str(asked.read(text))),
         ending=asked.ending and structs.replace(asked.ending, alone=True),
     )
 

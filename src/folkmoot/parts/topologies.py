@@ -41,6 +41,8 @@ def peers_of(r: Discussion, seat: Seat, topology: Topology | str = memory, fanou
     """Return the latest reply of each other member that this one reads in the round `r`. A planted one sits last."""
     # Not from `r.seats`: whom a member reads must not depend on how soon another's call fails in this round.
     talk = r.talk
+    if topology is memory and fanout is None:  # the usual case, in which seeding the dice would be most of the work
+        return talk.others(seat)
     place = [other for other in talk.latest if other not in talk.retired].index(seat.index)
     row = talk.others(seat)
     row.insert(place, talk.latest[seat.index])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from operator import countOf
 from typing import Any, NamedTuple, TypeAlias
 
 from folkmoot.answers import parts_of, same_answer, type_of
@@ -32,6 +33,8 @@ def camps(form: Form, history: Sequence[Positions]) -> list[Camp]:
     Answers with a structure go first by how many of the winning parts they hold. Among camps of one size, the one
     with more backers in the round before comes first, and so on back to the first round; then the lowest seat.
     """
+    if (agreed := _agreed(history[-1])) is not None:
+        return [Camp(agreed, sorted(history[-1]))]
     found: list[Camp] = []
     combined = _aggregate(form, history[-1])
 
@@ -71,7 +74,7 @@ def contenders(form: Form, ranked: Sequence[Camp]) -> list[Camp]:
 
 def plurality(form: Form, history: Sequence[Positions]) -> Lead:
     """Return the answer with most backers, or its type's aggregate. Fields and labels are decided one by one."""
-    readable = sum(answer is not None for answer in history[-1].values())
+    readable = len(history[-1]) - countOf(history[-1].values(), None)
     if not readable:
         return Lead(None, 0.0)
     answer_type = type_of(form)
@@ -87,9 +90,17 @@ def plurality(form: Form, history: Sequence[Positions]) -> Lead:
         return Lead([c for c, p in parts.items() if p.answer == "yes"], share, any(p.tie for p in parts.values()))
     if (combined := _aggregate(form, history[-1])) is not None:
         return Lead(combined, _backers(form, combined, history[-1]) / len(history[-1]), aggregated=True)
+    if (agreed := _agreed(history[-1])) is not None:
+        return Lead(agreed, 1.0)
     leader, *others = contenders(form, camps(form, history))
     tie = bool(others) and len(others[0].seats) == len(leader.seats)
     return Lead(leader.answer, len(leader.seats) / len(history[-1]), tie)
+
+
+def _agreed(positions: Positions) -> Answer | None:
+    """The answer that all wrote alike, if any. Most questions end so, and need no comparing."""
+    answers = list(positions.values())
+    return answers[0] if answers and answers.count(answers[0]) == len(answers) else None
 
 
 def _aggregate(form: Form, positions: Positions) -> str | None:
