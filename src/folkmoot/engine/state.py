@@ -3,10 +3,12 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
-from msgspec import json
+from msgspec import json, to_builtins
+from msgspec.structs import force_setattr
 
 from folkmoot.core import Event, FolkmootError, Message, Question, Reply
 from folkmoot.engine.caller import Caller
@@ -16,7 +18,15 @@ from folkmoot.engine.wait import ON_REQUEST, Wait
 
 
 def digest(*parts: object) -> bytes:
-    return blake2b(json.encode(parts, order="deterministic"), digest_size=16).digest()
+    hashed = [_with_plain_images(part) if type(part) is Question and part.images else part for part in parts]
+    return blake2b(json.encode(hashed, order="deterministic"), digest_size=16).digest()
+
+
+def _with_plain_images(question: Question) -> Question:
+    """Stored keys rest on images as dicts, whose fields are sorted, as a struct's are not."""
+    plain = copy(question)
+    force_setattr(plain, "images", to_builtins(question.images))
+    return plain
 
 
 class NoQuorumError(Exception):
