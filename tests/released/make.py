@@ -37,6 +37,19 @@ def finished_jobs(server, store):
     return first, follow_up, table, grid
 
 
+def judged_and_pictured(server, store):
+    """Two tables whose rows have the same ids, of which one is judged, and a question with an image."""
+    from folkmoot.experiments.outcomes import rescore
+
+    panel = fm.Panel(members(server)[:1], "single", store=store, budget=5, seed=1)
+    judged = panel.run(sums(2)).summary.run
+    other = panel.run([row | {"question": f"Again: what is {n} + 8?"} for n, row in enumerate(sums(2))]).summary.run
+    rescore(judged, "refused", store=store, judge=panel)
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 400, "detail": "low"}}
+    panel.ask(fm.Question("What is 4 + 4?", images=(image,)))
+    return judged, other
+
+
 def serve_once(server, store):
     options = [word for name in "ab" for word in ("-m", server.spec(name), "--price", f"{name}=1,2")]
     command = [sys.executable, "-m", "folkmoot", "serve", "--port", "0", "--store", store, *options]
@@ -58,6 +71,7 @@ def main(folder):
         fm.Panel(members(server), "vote", store=store, budget=0.05, concurrency=1).run(sums(3, 100))
         fm.Panel(members(server), "vote", store=store, budget=0.0166, concurrency=1).run(sums(5, 200))
         serve_once(server, store)
+        judged_and_pictured(server, folder / "store-1-judged.db")
         team = [fm.Member(server.spec("a"), "You are terse.", {"temperature": 0.2}, None, (1, 2), "lab")]
         fm.Panel([*team, *members(server)[1:]], fm.debate(rounds=3, topology="relay"), budget=2, quorum=2).save(
             folder / "saved-panel-1.toml"
@@ -67,7 +81,8 @@ def main(folder):
         )
         rows = [(row["answer"], row["confidence"], row["calls"]) for row in fitted.run(sums(12, 500))]
         (folder / "fitted-panel-1.rows.json").write_text(json.dumps(rows) + "\n")
-    store.with_name(f"{store.name}-spare").unlink(missing_ok=True)
+    for spare in folder.glob("*-spare"):
+        spare.unlink()
 
 
 if __name__ == "__main__":

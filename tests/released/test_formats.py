@@ -66,3 +66,12 @@ def test_fitted_panel_1_decides_as_it_did(server, tmp_path):
     rows = fm.Panel.load(moved("fitted-panel-1.json", server, tmp_path), budget=5).run(MAKE["sums"](12, 500))
     then = json.loads((HERE / "fitted-panel-1.rows.json").read_text())
     assert [[row["answer"], pytest.approx(row["confidence"]), row["calls"]] for row in rows] == then
+
+
+def test_old_images_and_judgements_are_reused_and_go_only_with_their_own_rows(server, tmp_path):
+    store = shutil.copy(HERE / "store-1-judged.db", tmp_path)
+    with fm.History(store) as history:
+        _, score, other, judged = (run.id for run in history.runs())
+        assert [run.id for run in history.forget(other, preview=True).runs] == [other]
+        assert [run.id for run in history.forget(judged, preview=True).runs] == [judged, score]
+    assert MAKE["judged_and_pictured"](server, store) == (judged, other) and server.stats["calls"] == 0
