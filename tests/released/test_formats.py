@@ -52,6 +52,7 @@ def test_every_run_of_store_1_is_there(store):
 def test_the_finished_jobs_of_store_1_make_no_call(store, server):
     first, _, table, grid = MAKE["finished_jobs"](server, store)
     assert (first.answer, len(table), len(grid), server.stats["calls"]) == ("5", 6, 16, 0)
+    assert all("length" in record.scores for record in load_outcomes(table.summary.run, store))
 
 
 def test_saved_panel_1_loads(server, tmp_path):

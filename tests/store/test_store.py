@@ -180,6 +180,17 @@ def test_a_rerun_keeps_the_scores_of_unchanged_answers(tmp_path):
         assert [result.scores for result in history.results(run)] == [{"length": 0.5}, {}]
 
 
+@pytest.mark.parametrize("corrected", ["7", ["1", "one"]])
+def test_a_rerun_drops_the_scores_of_a_corrected_reference(tmp_path, corrected):
+    panel = fm.Panel([Scripted("m", "Final answer: 1")], "single", store=tmp_path / "s.db")
+    rows = [{"question": f"Who is number {n}?", "answer": "1"} for n in range(2)]
+    run = panel.run(rows, answer_type="text").summary.run
+    with fm.History(panel.store) as history:
+        history.add_scores(run, {0: {"squad": 1.0}, 1: {"squad": 1.0}})
+        assert panel.run([rows[0] | {"answer": corrected}, rows[1]], answer_type="text").summary.run == run
+        assert [result.scores for result in history.results(run)] == [{}, {"squad": 1.0}]
+
+
 def test_a_context_or_image_is_stored_once_and_read_back_whole(tmp_path):
     context, image = (
         "Ä <context>\nx\n</context> " * 20_000,

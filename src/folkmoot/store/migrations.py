@@ -61,7 +61,7 @@ def separate_questions_scores_and_money(db: sqlite3.Connection) -> None:
             run TEXT NOT NULL REFERENCES runs, position INTEGER NOT NULL, id TEXT NOT NULL,
             question BLOB REFERENCES questions, arm INTEGER NOT NULL, repeat INTEGER NOT NULL, status TEXT NOT NULL,
             failures INTEGER NOT NULL, confidence REAL, correct INTEGER, cost_usd REAL, answer TEXT, choice TEXT,
-            reply TEXT NOT NULL, details TEXT NOT NULL, PRIMARY KEY (run, position));
+            reply TEXT NOT NULL, gold TEXT, details TEXT NOT NULL, PRIMARY KEY (run, position));
         CREATE TABLE scores (
             run TEXT NOT NULL REFERENCES runs, position INTEGER NOT NULL, metric TEXT NOT NULL, value REAL,
             PRIMARY KEY (run, position, metric));
@@ -107,7 +107,7 @@ def separate_questions_scores_and_money(db: sqlite3.Connection) -> None:
     db.execute("""CREATE TRIGGER drop_stale_scores BEFORE INSERT ON results BEGIN
         DELETE FROM scores WHERE run = new.run AND position = new.position AND NOT EXISTS (
             SELECT 1 FROM results WHERE run = new.run AND position = new.position
-            AND question = new.question AND answer IS new.answer AND reply = new.reply); END""")
+            AND question = new.question AND answer IS new.answer AND reply = new.reply AND gold = new.gold); END""")
 
 
 STEPS: tuple[Callable[[sqlite3.Connection], None], ...] = (keep_calls_and_results, separate_questions_scores_and_money)
@@ -121,6 +121,7 @@ def _script(db: sqlite3.Connection, statements: str) -> None:
 def _move_results(db: sqlite3.Connection) -> None:
     packer = Packer()
     known: tuple[object, ...]
+    said: tuple[object, ...]
     query = """SELECT run, position, question_id, status, correct, cost_usd, CAST(result AS BLOB),
         (SELECT CAST(setup AS BLOB) FROM old_runs WHERE id = run) FROM old_results ORDER BY run, position"""
     for run, position, id, status, correct, cost, data, setup in db.execute(query):
@@ -132,9 +133,10 @@ def _move_results(db: sqlite3.Connection) -> None:
             verdict["question"] = "" if verdict["question"] == rows.text else verdict["question"]
             answer = answer if answer is None or isinstance(answer, str) else json.encode(answer).decode()
             known = rows.key, result.get("arm", 0), repeat, status, len(verdict["failures"]), verdict["confidence"]
-            said = answer, verdict["choice"], verdict["reply"], json.encode(result).decode()
+            gold = json.encode({"reference": result.get("reference"), **result.get("gold", {})}, order="sorted")
+            said = answer, verdict["choice"], verdict["reply"], gold.decode(), json.encode(result).decode()
         except (ValueError, LookupError, TypeError):  # it stays as damaged as it was
-            known, said = (None, 0, 0, status, 0, None), (None, None, "", data)
+            known, said = (None, 0, 0, status, 0, None), (None, None, "", None, data)
         else:
             db.execute("INSERT OR IGNORE INTO questions VALUES (?, ?, ?, ?)", rows[:4])
             db.executemany("INSERT OR IGNORE INTO attachments VALUES (?, ?, ?, ?)", rows.attachments)
@@ -143,7 +145,7 @@ def _move_results(db: sqlite3.Connection) -> None:
             with suppress(ValueError, LookupError, TypeError):  # with a damaged setup, its calls get no question
                 prefix = _key_prefix(json.decode(setup)["seed"], question, repeat)
                 db.execute("INSERT OR IGNORE INTO addresses VALUES (?, ?)", (prefix, rows.key))
-        db.execute(f"INSERT INTO results VALUES ({'?, ' * 14}?)", (run, position, id, *known, correct, cost, *said))
+        db.execute(f"INSERT INTO results VALUES ({'?, ' * 15}?)", (run, position, id, *known, correct, cost, *said))
 
 
 def _key_prefix(seed: int, question: dict[str, Any], repeat: int) -> bytes:

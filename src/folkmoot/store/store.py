@@ -112,7 +112,8 @@ class Store:
         correct = None if is_hard_pick(verdict) else result.correct  # the column that a run's accuracy is read from
         where = self.run.id, position, verdict.id, self._add(self._pack(question)), result.arm, result.repeat
         how = verdict.status, len(verdict.failures), verdict.confidence, correct, verdict.cost_usd
-        inserts[_RESULTS].append((*where, *how, answer, verdict.choice, verdict.reply, _as_json(details)))
+        gold = json.encode({"reference": result.reference, **to_builtins(result.gold)}, order="sorted").decode()
+        inserts[_RESULTS].append((*where, *how, answer, verdict.choice, verdict.reply, gold, _as_json(details)))
         self._statuses.add(verdict.status)
         if len(inserts[_RESULTS]) >= _RESULTS_PER_COMMIT:
             await self.disk.commit()
