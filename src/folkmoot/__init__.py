@@ -14,7 +14,7 @@ else:
             return import_module(f"folkmoot.{name}")
         api = import_module("folkmoot.api")
         if name in (*api.__all__, "__all__"):
-            return getattr(api, name)
+            return globals().setdefault(name, getattr(api, name))
         raise AttributeError(f"module 'folkmoot' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -79,7 +79,7 @@ def strip_thinking(text: str) -> str:
     A block that is never closed runs to the end. A closing tag with no opening one ends a block that the chat
     template opened.
     """
-    if not any(sign in text for sign in ("<", "THINK]", "◁", "assistantfinal")) and not text.startswith("analysis"):
+    if not ("<" in text or "THINK]" in text or "◁" in text or "assistantfinal" in text or text.startswith("analysis")):
         return text
     said = text
     for block in range(_MOST_TAGS):
