@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from methods.scripts import ask, members, shown, stubborn
+from methods.scripts import ask, dead, members, shown, stubborn
 
 import folkmoot as fm
 from folkmoot import engine, parts
@@ -311,3 +311,104 @@ def test_repeated_samples_and_drawn_seats_have_names_of_their_own():
 
     transcript = ask(members(1, 2), both).transcript
     assert len({reply.member for reply in transcript}) == len({reply.seat for reply in transcript})
+
+
+def test_members_asked_the_bare_question_are_the_baseline():
+    async def mine(d):
+        return d.verdict(await asyncio.gather(*map(d.ask, d.seats)))
+
+    rows = fm.Panel(members(18, 18, 2), mine, store=":memory:").run(
+        [{"question": "What is 9 + 9?", "answer": "18"}], answer_type="number"
+    )
+    assert {name: share.count for name, share in rows.summary.member_accuracy.items()} == {"m0": 1, "m1": 1, "m2": 0}
+
+
+def test_answers_to_different_prompts_each_have_a_vote():
+    async def mine(d):
+        return d.verdict([await d.ask(d.seats[0], way) for way in ("Use algebra.", "Use a table.", "Guess.")])
+
+    verdict = ask(members([1, 1, 2]), mine)
+    assert (verdict.answer, verdict.confidence, verdict.confidence_kind) == ("1", 2 / 3, "samples")
+    assert (verdict.rounds, verdict.changes) == (0, [])
+
+
+def test_a_verdict_on_a_talk_that_missed_the_answers_is_refused():
+    async def mine(d):
+        talk = await d.open()
+        for _ in range(2):
+            await d.together(lambda seat: d.ask(seat, "Again.", peers=talk.others(seat)))
+        return d.verdict(talk)
+
+    with pytest.raises(fm.InputError, match=r"d\.rounds"):
+        ask(members([1, 18], [2, 18]), mine)
+
+
+def test_a_second_loop_goes_on_from_the_first():
+    async def mine(d):
+        talk = await d.open()
+        async for r in d.rounds(talk, 1):
+            await r.together(lambda seat, r=r: r.ask(seat, "Criticise.", peers=talk.others(seat), expect=fm.PROSE))
+        async for r in d.rounds(talk, 3):
+            await r.together(lambda seat, r=r: r.ask(seat, "Again.", peers=talk.latest.values()))
+            break
+        return d.verdict(talk)
+
+    verdict = ask(members([1, 18], [2, 18]), mine)
+    assert (verdict.answer, verdict.rounds, verdict.stop) == ("18", 2, "decided")
+
+
+def test_a_winner_may_be_a_number_and_a_nested_verdict_knows_its_rounds():
+    async def mine(d):
+        return d.verdict(await d.open(), (await fm.debate(d)).rounds)
+
+    verdict = ask(members(1, 2), mine)
+    assert (verdict.answer, verdict.confidence) == ("2", 0.5)
+
+
+def test_a_failed_reply_is_not_shown_as_a_peer():
+    async def mine(d):
+        replies = await d.together(d.opening)
+        return d.verdict(await d.together(lambda seat: d.ask(seat, "Again.", peers=replies)))
+
+    assert set(ask([*members(1, 2), dead()], mine).transcript[-1].heard) == {0, 1}
+
+
+def test_an_async_stop_rule_and_a_lone_reply_are_refused():
+    async def never(talk):
+        return False
+
+    async def stops(d):
+        async for _ in d.rounds(await d.open(), 1, stop=never):
+            pass
+
+    async def lone(d):
+        return d.verdict(await d.ask(d.seats[0]))
+
+    for method, cure in ((stops, "plain function"), (lone, "list of replies")):
+        with pytest.raises(fm.InputError, match=cure):
+            ask(stubborn(2), method)
+
+
+async def by_gather(d):
+    return d.verdict(await asyncio.gather(*map(d.opening, d.seats)))
+
+
+async def by_task_group(d):
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(d.opening(seat)) for seat in d.seats]
+    return d.verdict(task.result() for task in tasks)
+
+
+@pytest.mark.parametrize(("method", "calls"), [(by_gather, 1), (by_task_group, 0)])
+def test_a_budget_ends_members_that_asyncio_runs(method, calls):
+    class Slow(fm.Model):
+        name, price = "slow", fm.Price(0, 0)
+
+        async def complete(self, request, on_text=None):
+            await asyncio.sleep(0.1)
+            return fm.Completion("Final answer: 1")
+
+    dear = Scripted("dear", "1", price=(1e6, 1e6))
+    panel = fm.Panel([Slow(), dear], method, store=":memory:", budget=1)
+    verdict = panel.ask("How many?", answer_type="number")
+    assert (verdict.status, verdict.calls) == ("over_budget", calls)

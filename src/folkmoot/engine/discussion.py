@@ -12,17 +12,18 @@ from typing import TypeAlias, TypeVar, overload
 from msgspec import Struct
 from msgspec.structs import replace
 
+from folkmoot.answers import read_answer
 from folkmoot.core import Answer, Event, FolkmootError, Form, InputError, Message, Question, Reply, Verdict
 from folkmoot.engine.budget import OverBudgetError
 from folkmoot.engine.caller import Caller
 from folkmoot.engine.expect import Expect, an_answer, idle_tools
 from folkmoot.engine.generate import Query, generate
 from folkmoot.engine.prompt import Prompt, quote
-from folkmoot.engine.seat import Seat, another_sample, take_seats
+from folkmoot.engine.seat import Seat, take_seats
 from folkmoot.engine.state import NoQuorumError, State, digest
 from folkmoot.engine.stragglers import Enough, hastened
 from folkmoot.engine.talk import StopRule, Talk
-from folkmoot.engine.verdicts import account, best_so_far, conclude
+from folkmoot.engine.verdicts import account, best_so_far, conclude, is_stale, one_vote_each
 
 OPENING = "opening"
 
@@ -204,7 +205,7 @@ class Discussion(Struct, frozen=True):
 
         An answer asked for through that view enters the talk, as its member's new position.
         """
-        first = max((reply.round for reply in talk.latest.values()), default=self.round) + 1
+        first = max(talk.round, max((reply.round for reply in talk.latest.values()), default=self.round)) + 1
         last = first - 1 + ((1 if talk.is_long else 2) if limit is None else limit)
         self._state.clock.branch.held = None  # this talk cannot wait for any that runs beside it
         for number in range(first, last + 1):
@@ -216,6 +217,7 @@ class Discussion(Struct, frozen=True):
             r = self.within(f"round {number}", round=number)
             r = replace(r, is_last=number == last or not self.live, _talk=talk, _settled=talk.settled_fields)
             talk.begin_round()
+            talk.stop = ""  # that of an earlier loop
             for hook in self.hooks:
                 r = await hook.before_round(self, r)
             talk.add(reply for reply in self.transcript if reply.error)  # whoever failed at some other task
@@ -233,7 +235,7 @@ class Discussion(Struct, frozen=True):
         task: str = "",
         *,
         step: str = "answer",
-        peers: Sequence[Reply] = (),
+        peers: Iterable[Reply] = (),
         captions: Mapping[int, str] | None = None,
         history: Sequence[Message] = (),
         heard: Iterable[int] | None = None,
@@ -250,6 +252,7 @@ class Discussion(Struct, frozen=True):
         names the seats whose words it holds. The member's own request fields win over `params`.
         """
         state, expect = self._state, expect or self._expected_answer()
+        peers = [peer for peer in peers if not peer.error]
         if len(peers) > 1:
             peers = self.dice(step, seat.settings, seat.sample).sample(peers, len(peers))
         reply = Reply(seat=seat.index, member=seat.name, step=self._path + step, round=self.round, turn=self._turn)
@@ -268,9 +271,13 @@ class Discussion(Struct, frozen=True):
             prompt = Prompt(self.question, seat.persona, first_close, history, quotes, task, expect.instruction)
             fields = self._params(seat, expect, params)
             same = digest(seat.index, seat.persona, self._subject, history, quotes, task, expect.instruction, fields)
+            label = self._label(reply.step, same)
             if reply.states_answer and not self.round:
                 self._place(reply, seat, same)
-            await generate(state, reply, Query(seat, self._label(reply.step, same), prompt, expect, fields, logprobs))
+                (state.informed if peers or history else state.blind).append(reply)
+                if not (reply.round or task or history or params or self._subject) and expect is self._answer:
+                    reply.step = OPENING  # it is the member's answer alone, which reports compare the panel with
+            await generate(state, reply, Query(seat, label, prompt, expect, fields, logprobs))
         if self._talk and seat.index not in state.guests:
             if state.clock.branch.held is None:
                 await asyncio.sleep(0)  # any that were gathered with this one must first read the talk as it was
@@ -341,16 +348,10 @@ class Discussion(Struct, frozen=True):
         if not self.has_quorum:
             raise NoQuorumError
 
-    def retract(self, replies: Iterable[Reply]) -> None:
-        """Take back answers. Their calls stay in the transcript, but they are nobody's position."""
-        for reply in replies:
-            if reply.states_answer and reply.step != OPENING:
-                reply.states_answer, reply.value, reply.answer = False, reply.answer, None
-
     def verdict(
         self,
         talk: Talk | Iterable[Reply],
-        winner: Reply | Answer | None = None,
+        winner: Reply | Answer | float | None = None,
         *,
         confidence: float | None = None,
         confidence_kind: str = "agreement",
@@ -359,10 +360,17 @@ class Discussion(Struct, frozen=True):
         details: Mapping[str, object] | None = None,
     ) -> Verdict:
         """Close the discussion. By default the winner is the plurality, and the confidence its share of backers."""
-        talk = talk if isinstance(talk, Talk) else Talk(self.question, talk)
+        if not isinstance(talk, Talk):
+            talk = Talk(self.question, one_vote_each(self._state, talk))
+        elif winner is None and confidence is None and is_stale(self._state, talk):
+            cure = "Ask within `async for r in d.rounds(talk, limit)`, or give d.verdict the replies that count."
+            raise InputError(f"Every member answered again, but the talk did not hear it. {cure}")
+        if isinstance(winner, int | float):
+            winner = read_answer(self.question, f"Final answer: {winner}") or str(winner)
         verdict = conclude(self._state, self.question, talk, winner, {seat.index for seat in self.failed})
-        verdict.stop = stop or talk.stop or "decided"
+        verdict.stop = stop or talk.stop or talk.ended or "decided"
         verdict.tie |= tie
+        verdict.rounds = talk.round  # for a method that nests this one
         verdict.details = dict(details or {})
         if confidence is not None:
             verdict.confidence, verdict.confidence_kind = confidence, confidence_kind
@@ -397,9 +405,7 @@ class Discussion(Struct, frozen=True):
         """Outside a round, an answer comes after its member's last; but another sample gets a seat of its own."""
         state, key = self._state, (request, reply.round)
         if key in state.sampled:
-            twin = another_sample(seat, state.seats)
-            state.samples.update((seat.index, twin.index))
-            reply.seat, reply.member = twin.index, twin.name
+            state.seat_apart(reply, seat)
         else:
             state.sampled[key] = max(reply.round, state.answered.get(seat.index, -1) + 1)
         reply.round = state.sampled[key]
@@ -436,6 +442,24 @@ class Discussion(Struct, frozen=True):
         )
 
 
+async def _run(method: Callable[[Discussion], Awaitable[Verdict]], d: Discussion, state: State) -> Verdict:
+    """A method may run members at once by asyncio's own means, and must then end as it would with `together`."""
+    try:
+        try:
+            return await method(d)
+        except ExceptionGroup as group:
+            if group.split((FolkmootError, NoQuorumError, OverBudgetError))[1]:
+                raise
+            first: Exception = group
+            while isinstance(first, ExceptionGroup):
+                first = first.exceptions[0]
+            raise first from None
+    except OverBudgetError:
+        while state.waits:  # `gather` leaves the other calls running, and they are paid for
+            await asyncio.sleep(0.01)
+        raise
+
+
 async def discuss(
     caller: Caller,
     seats: Sequence[Seat],
@@ -459,7 +483,7 @@ async def discuss(
     clock, token = asyncio.timeout(deadline), _repeated.set("")
     try:
         async with clock:
-            verdict = await method(d)
+            verdict = await _run(method, d, state)
         if not isinstance(verdict, Verdict):
             raise FolkmootError(f"The method returned {verdict!r}. End it with `return d.verdict(...)`.")
         if not state.has_quorum():

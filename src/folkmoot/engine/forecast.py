@@ -103,7 +103,7 @@ async def forecast(
     return total
 
 
-class _EndlessError(Exception):
+class _EndlessError(FolkmootError):
     pass
 
 

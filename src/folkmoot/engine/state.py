@@ -13,7 +13,7 @@ from msgspec.structs import force_setattr
 from folkmoot.core import Event, FolkmootError, Message, Question, Reply
 from folkmoot.engine.caller import Caller
 from folkmoot.engine.latency import Clock
-from folkmoot.engine.seat import Seat
+from folkmoot.engine.seat import Seat, another_sample
 from folkmoot.engine.wait import ON_REQUEST, Wait
 
 
@@ -60,6 +60,8 @@ class State:
     asked: Counter[object] = field(default_factory=Counter)  # how often each request was made under each label
     answered: dict[int, int] = field(default_factory=dict)  # by seat, the last round in which it was asked to answer
     sampled: dict[object, int] = field(default_factory=dict)  # the round in which each request was first made
+    blind: list[Reply] = field(default_factory=list)  # answers outside any round, by members that were shown nothing
+    informed: list[Reply] = field(default_factory=list)  # the other answers outside any round
     long_message: Message | None = None  # the latest that holds a long context
     waits: dict[int, tuple[int, Wait]] = field(default_factory=dict)  # by the id of each reply under way, with its seat
 
@@ -74,6 +76,12 @@ class State:
             return True
         asked = len({reply.seat for reply in self.transcript})
         return asked - len(self.failures) >= self.needed_of(asked)
+
+    def seat_apart(self, reply: Reply, seat: Seat) -> None:
+        """Make a reply one more sample of its member, with a vote of its own."""
+        twin = another_sample(seat, self.seats)
+        self.samples.update((seat.index, twin.index))
+        reply.seat, reply.member = twin.index, twin.name
 
     def leave_out(self, seat: int, why: str = ON_REQUEST) -> None:
         """Have a member's calls, under way or yet to come, end as failed replies."""

@@ -1,11 +1,12 @@
 """Where the members stand, round by round."""
 
 from collections.abc import Callable, Iterable, Sequence
+from inspect import iscoroutine
 from typing import TypeAlias
 
 from folkmoot import voting
 from folkmoot.answers import is_long, same_answer, type_of
-from folkmoot.core import Answer, Catalog, Form, Reply
+from folkmoot.core import Answer, Catalog, Form, InputError, Reply
 from folkmoot.core.registry import declared, unwrapped
 from folkmoot.engine.seat import Seat
 
@@ -63,6 +64,9 @@ class Talk:
         if callable(retires := declared(rule, "retires")):
             self.retired.update(retires(self))
         reason = rule(self)
+        if iscoroutine(reason):  # which would count as true
+            reason.close()
+            raise InputError(f"The stop rule {STOP_RULES.name_of(rule)} is async. Write it as a plain function.")
         return (
             reason if isinstance(reason, str) else getattr(unwrapped(rule), "__name__", "stop rule") if reason else ""
         )

@@ -1,12 +1,12 @@
 """From what was said to a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 
 from folkmoot import voting
 from folkmoot.answers import choice_text, in_asked_form, parts_of, same_answer, show_answer, type_of
-from folkmoot.core import Answer, Change, Dissent, FieldVerdict, Form, Reply, Verdict, dollars
+from folkmoot.core import Answer, Change, Dissent, FieldVerdict, Form, InputError, Reply, Verdict, dollars
 from folkmoot.engine.state import State
 from folkmoot.engine.talk import Talk, as_it_stood
 
@@ -28,6 +28,25 @@ def conclude(state: State, form: Form, talk: Talk, winner: Reply | Answer | None
     if talk.latest and talk.latest.keys() <= state.samples:
         verdict.confidence_kind = "samples"
     return verdict
+
+
+def one_vote_each(state: State, given: Iterable[Reply]) -> list[Reply]:
+    """A member's later answer replaces its earlier one, unless it saw nothing for either: then both are samples."""
+    replies = list(given) if isinstance(given, Iterable) else None
+    if replies is None or not all(isinstance(reply, Reply) for reply in replies):
+        raise InputError("Give d.verdict a list of replies, or the talk that `await d.open()` returns.")
+    blind, first = () if given is state.transcript else set(map(id, state.blind)), dict[int, Reply]()
+    for reply in replies:
+        if id(reply) in blind and not reply.error and (earlier := first.setdefault(reply.seat, reply)) is not reply:
+            state.seat_apart(reply, state.seats[reply.seat])
+            reply.round = earlier.round
+    return replies
+
+
+def is_stale(state: State, talk: Talk) -> bool:
+    """Whether every member has read others and answered again since, outside any round, and so unheard by the talk."""
+    last = {reply.seat: reply.round for reply in state.informed if reply.heard and reply.answer is not None}
+    return len(talk.latest) > 1 and all(last.get(seat, 0) > reply.round for seat, reply in talk.latest.items())
 
 
 def best_so_far(state: State, needed: int) -> Verdict:

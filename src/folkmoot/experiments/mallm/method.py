@@ -110,7 +110,7 @@ async def mallm(
         await paradigm.hold_turn(now, alone=alone)
         intervention = await judge.review(now)
         if intervention == "regenerate":
-            memory.erase_turn(now)
+            memory.erase_turn()
             await paradigm.hold_turn(now.within("again"), alone=alone)
         if wanted is False or turn.round > 1:  # nothing is decided before a planted member is heard
             ending = "moderator" if paradigm.adjourned else generator.support.reason_to_stop(stop) if stop else ""

@@ -10,7 +10,7 @@ from msgspec import json, structs
 
 from folkmoot.answers import same_answer
 from folkmoot.core import Answer, Form, Message, Reply, assistant, user
-from folkmoot.engine import Discussion, Seat, Talk, headed, quote
+from folkmoot.engine import OPENING, Discussion, Seat, Talk, headed, quote
 from folkmoot.experiments.mallm import record
 from folkmoot.parts import Persona, cast, split_persona, write_persona
 
@@ -92,10 +92,12 @@ class Memory:
         for talk in (self.talk, self.ready):
             talk.add(Reply(seat=index, member="", step="", round=talk.round, error="failed") for index in gone)
 
-    def erase_turn(self, d: Discussion) -> None:
+    def erase_turn(self) -> None:
         """Go back to the start of the present turn. Its calls stay in the transcript, but are nobody's position."""
         while self.posts and self.posts[-1].turn == self.turn:
-            d.retract(self.posts.pop().replies)
+            for reply in self.posts.pop().replies:
+                if reply.states_answer and reply.step != OPENING:
+                    reply.states_answer, reply.value, reply.answer = False, reply.answer, None
         self.ready.rounds.pop()
         self.talk.rounds.pop()
         self.talk.begin_round()
