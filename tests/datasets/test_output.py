@@ -127,11 +127,8 @@ def test_standard_output(capsys, path):
 
 def test_a_bad_target_is_refused_on_opening(tmp_path):
     (source := tmp_path / "in.csv").write_text("question\na\n")
-    (tmp_path / "soft.csv").symlink_to(source)
-    (tmp_path / "hard.csv").hardlink_to(source)
     (tmp_path / "folder.csv").mkdir()
-    refusals = dict.fromkeys(["in.csv", "soft.csv", "hard.csv"], "is the input file")
-    refusals |= {"out.txt": "End --out", "out.xlsx.gz": "End --out", "no/out.csv": "no folder"}
+    refusals = {"out.txt": "End --out", "out.xlsx.gz": "End --out", "no/out.csv": "no folder"}
     for name, message in (refusals | {"folder.csv": "not a file"}).items():
         with pytest.raises(InputError, match=message), open_output(tmp_path / name, load(source), RESULTS):
             pytest.fail("opened")

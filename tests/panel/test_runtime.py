@@ -1,8 +1,10 @@
 """What a panel keeps between calls, and that it keeps it wherever it is called from."""
 
 import asyncio
+import copy
 import gc
 import os
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -176,3 +178,19 @@ def test_a_large_context_costs_its_size_once(tmp_path):
     (rows, kilobytes), _ = program(body, "a@http://127.0.0.1:9/v1")
     assert rows == "24" and int(kilobytes) < 400_000
     assert sum(file.stat().st_size for file in tmp_path.glob("big.db*")) < 30e6
+
+
+def test_a_table_can_be_pickled_and_a_panel_copied():
+    panel = copy.deepcopy(fm.Panel([Scripted(name, "Final answer: 2") for name in "ab"], fm.debate(rounds=1)))
+    table = panel.run([{"question": "What is 1 + 1?", "answer": 2}])
+    assert len(list(table.outcomes)) == 1
+    again = pickle.loads(pickle.dumps(table))
+    assert again == table and again.summary.statuses["answered"] == 1
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_the_input_is_not_overwritten_under_another_name(tmp_path, link):
+    (tmp_path / "in.csv").write_text("question\nWhy?\n")
+    link(tmp_path / "in.csv", tmp_path / "out.csv")
+    with pytest.raises(fm.InputError, match="never overwritten"):
+        fm.Panel(Scripted("a", "So.")).run(tmp_path / "in.csv", out=tmp_path / "out.csv")

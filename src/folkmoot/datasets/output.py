@@ -97,6 +97,4 @@ def check_output(path: Path, dataset: Dataset) -> None:
             return
     except (OSError, RuntimeError) as error:
         raise InputError(f"Cannot write {str(path)!r}: {error}. Give --out another name.") from None
-    if dataset.path and dataset.path.exists() and path.samefile(dataset.path):
-        raise InputError(f"{str(path)!r} is the input file, which is never overwritten. Give --out another name.")
     check_replaceable(path)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, Unpack, cast, overload
 
 from msgspec import structs
 
@@ -118,6 +118,9 @@ class Panel:
         if name in Panel.__annotations__ or name in PanelOptions.__annotations__:
             raise AttributeError(f"A panel does not change. Make another with panel.replace({name}=...).")
         super().__setattr__(name, value)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     def __repr__(self) -> str:
         return f"Panel({[model.name for _, model in self.runtime.open(self._opened)]}, method={self.method})"

@@ -55,7 +55,7 @@ async def in_order(
         while started:
             await advance()
     except Exception:
-        # What is in flight is paid for, so it must reach the store, which has space set aside for a full disk.
+        # What is in flight is paid for, so it must reach the store.
         await asyncio.gather(*(future for future, _ in started), return_exceptions=True)
         raise
     finally:

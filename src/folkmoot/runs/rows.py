@@ -1,6 +1,5 @@
 """A verdict as one row of a table."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,14 +25,14 @@ _FROM_VERDICT = {
 }
 
 
-class Table(list[dict[str, Any]]):
+class Table(list[dict[str, object]]):
     """The rows of a run or a grid, in the input's order, with its summary."""
 
     def __init__(self, summary: Summary, store: Path) -> None:
         super().__init__()
         self.summary, self._store = summary, store
 
-    @cached_property
+    @property
     def outcomes(self) -> Outcomes:
         """Every verdict in full, read from the store. A report takes it."""
         with History(self._store) as history:

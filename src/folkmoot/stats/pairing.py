@@ -45,13 +45,11 @@ class Scoreboard:
     """Running totals, kept apart by who answered, since only the end shows which questions count."""
 
     answered: Counter[frozenset[str]] = field(default_factory=Counter)
-    _totals: dict[frozenset[str], dict[str, float]] = field(
-        default_factory=lambda: defaultdict(lambda: defaultdict(float))
-    )
+    _totals: dict[frozenset[str], dict[str, float]] = field(default_factory=dict)
 
     def add(self, sides: Iterable[str], figures: Mapping[str, float]) -> None:
         self.answered[key := frozenset(sides)] += 1
-        totals = self._totals[key]
+        totals = self._totals.setdefault(key, defaultdict(float))
         for name, value in figures.items():
             totals[name] += value
 
