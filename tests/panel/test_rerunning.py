@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 import folkmoot as fm
 from folkmoot.experiments.outcomes import load_outcomes, rescore
+from folkmoot.parts.polls import ONE_ORDER
 from folkmoot.testing import Scripted
 
 ROWS = [{"question": f"What is {n} + 1?", "answer": n + 1} for n in range(3)]
@@ -125,3 +126,31 @@ def test_a_script_cannot_save_a_part_of_its_own(tmp_path, stop):
     )
     done = subprocess.run([sys.executable, "mine.py"], cwd=tmp_path, capture_output=True, text=True)
     assert "InputError" in done.stderr and not (tmp_path / "team.toml").exists()
+
+
+def test_the_equal_cost_arm_follows_corrected_references():
+    model = Scripted("m", lambda request: f"Final answer: {1 if 'Say one' in request.messages[0].text else 2}")
+    members = [fm.Member(model, "Say one."), fm.Member(model, "Say two.")]
+    for right in ("1", "2", "1"):
+        rows = fm.Grid([row | {"answer": right} for row in ROWS], members, ["debate"], same_spend=True).run()
+        assert [row["answer"] for row in rows if "at the spend" in row["arm"]] == [right] * 3
+
+
+@pytest.mark.parametrize("job", ["judge", "own part"])
+def test_ballots_that_were_cast_in_one_order_are_not_paid_for_again(job):
+    def reply(answer):
+        return lambda request: "Vote: 1" if "Candidate" in request.messages[-1].text else f"Final answer: {answer}"
+
+    def judge():
+        panel, rubrics = fm.Panel(members, method), {"polite": "Is it polite?"}
+        return fm.Grid(ROWS, team(), ["vote"], metrics=["polite"], judge=panel, rubrics=rubrics).run()
+
+    def own_part():
+        return fm.Panel(members, method(stop=lambda talk: False)).run(ROWS, answer_type="text")
+
+    members = [Scripted(name, reply(answer)) for name, answer in zip("abc", ("yes", "no", "no"), strict=True)]
+    method, run = fm.debate(rounds=1, decision="simple_voting"), judge if job == "judge" else own_part
+    token = ONE_ORDER.set(True)
+    before, paid = run(), calls(members)
+    ONE_ORDER.reset(token)
+    assert run() == before and calls(members) == paid and paid >= 27

@@ -1,17 +1,17 @@
 """Arms that run at once, on one runtime and under one budget."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple, Unpack
 
-import msgspec
+from msgspec import json, to_builtins
 
 from folkmoot.core import Form, InputError, Item, Question
 from folkmoot.datasets import Dataset
-from folkmoot.engine import Forecast
+from folkmoot.engine import Forecast, digest
 from folkmoot.experiments.equal_cost import Matcher
 from folkmoot.experiments.forecasting import check_arm, forecast_arms
 from folkmoot.experiments.outcomes import score_as_usual, score_stored
@@ -19,10 +19,10 @@ from folkmoot.experiments.results import Tabulator, check_table, open_table
 from folkmoot.metrics import Metric, check_data, find_metrics, forecast_scoring
 from folkmoot.metrics.judged import Judged
 from folkmoot.panel import Panel, RunOptions, check_names
-from folkmoot.runs import Confirm, Runtime, SeatedArm, Summary, Table, check_outputs, name_run, open_job
+from folkmoot.runs import Confirm, Job, Runtime, SeatedArm, Summary, Table, check_outputs, name_run, open_job
 from folkmoot.runs.consent import check_budget
 from folkmoot.runs.outcomes import Arm
-from folkmoot.store import IN_MEMORY, Result
+from folkmoot.store import IN_MEMORY, History, Result
 
 MOST_REPEATS = 1000
 
@@ -95,7 +95,7 @@ class Experiment:
         seated, matcher = await self._seat(identify=True)
         for entry, arm in zip(self.entries, seated, strict=True):
             await check_arm(entry.name, arm, entry.dataset)
-        arms, panels = msgspec.to_builtins(matcher.arms), [arm.setup() for arm in seated]
+        arms, panels = to_builtins(matcher.arms), [arm.setup() for arm in seated]
         setup = {"method": f"{len(arms)} arms", "arms": arms, "panels": panels, "seed": self.seed}
         count = sum(arm.questions * arm.repeats for arm in matcher.arms)
         run = name_run("experiment", self.title, [dataset.digest for dataset in self._datasets], count, setup)
@@ -128,8 +128,8 @@ class Experiment:
         ) as job:
             await run_arms(seated, seated)
             if added := matcher.seat():
-                await job.store.revise(job.store.run.setup | {"arms": matcher.arms})
-                await run_arms(added, matcher.matched)
+                async with _sampling(job, matcher.arms, added):
+                    await run_arms(added, matcher.matched)
             await job.store.disk.commit()
             scores = await score_stored(store, run.id, self.metrics, job)
         if not self.metrics:
@@ -179,6 +179,19 @@ class Experiment:
         for arm, entered in zip(arms, like, strict=True):
             groups.setdefault(self.entries[entered.index].dataset, []).append(arm)
         return groups
+
+
+@asynccontextmanager
+async def _sampling(job: Job, arms: Sequence[Arm], added: Sequence[SeatedArm]) -> AsyncIterator[None]:
+    """Record the equal-cost arms. They go by references and costs, so an earlier start may have had others."""
+    setup, sampled = job.store.run.setup | {"arms": arms}, digest([arm.setup() for arm in added]).hex()
+    with History(job.store.disk.path) as history:
+        earlier = history.run(job.id).setup
+    if earlier["arms"] != json.decode(json.encode(arms)) or earlier.get("sampled", sampled) != sampled:
+        job.unsettle()
+        await job.store.revise(setup | {"sampled": None})  # until all their verdicts are replaced
+    yield
+    await job.store.revise(setup | {"sampled": sampled})
 
 
 def _questions(dataset: Dataset) -> Iterator[Question]:

@@ -17,7 +17,7 @@ from folkmoot.fitting.coverage import Coverage
 from folkmoot.fitting.cross_validation import Setting, Study, Trial
 from folkmoot.fitting.evidence import Evidence
 from folkmoot.fitting.features import join
-from folkmoot.fitting.fitted import fitted
+from folkmoot.fitting.fitted import fitted, following
 from folkmoot.fitting.gathering import FEWEST_QUESTIONS, Candidate, Gathering, spending
 from folkmoot.fitting.guarantee import bar_for
 from folkmoot.fitting.policy import Talks
@@ -81,9 +81,7 @@ class Fit:
         policy = self._study.policy(goal, trial)
         note = conditions.as_note(findings.asking | conditions.of_members(seats) | conditions.of_prices(seats))
         self.policy: Policy = structs.replace(policy, notes=[note, *policy.notes])
-        self.method: Method = router(policy=self.policy) if routed else fitted(policy=self.policy)
-        if talk and policy.talks:
-            self.method = fitted(policy=self.policy, talk=talk)
+        self.method: Method = router(policy=self.policy) if routed else following(self.policy, talk)
 
     def seldom_given(self, max_error: float) -> str:
         """Name the labels that this error rate kept the panel from giving, on the held-out questions."""
@@ -124,14 +122,13 @@ class Fitting:
         self._routed = method is not None and method.name == router.name
         self._talk = None if method is None or self._routed or method.name == fitted.name else method
         self._talks: Talks | None = None
-        self._unnamed: Method | None = None  # a discussion that no file can name stays with the panel as an object
         if self._talk:
             try:
                 name, options = saved_form(self._talk)
             except InputError:
                 if to_save:
                     raise
-                name, options, self._unnamed = self._talk.name, {}, self._talk
+                name, options = self._talk.name, {}  # it stays with the panel as an object
             self._talks = Talks(name, below=0, accuracy=0, share=0, options=options)
         self._members = _candidates([member for member, _ in runtime.open(members)], samples)
         prices = [model.price for _, model in runtime.open(self._members)]
@@ -163,7 +160,7 @@ class Fitting:
             if isinstance(self._goal, float) and findings.setting.unit != "usd":
                 raise FolkmootError("The replies cost nothing, so no cost can be aimed at. Give --goal cheap or best.")
             trial = await self._try(self._talk, self._talks, job, arm, findings) if self._talk and self._talks else None
-        return Fit(findings, self._goal, self._routed, trial, self._unnamed)
+        return Fit(findings, self._goal, self._routed, trial, self._talk)
 
     def _questions(self) -> Iterable[Question]:
         return (item.question for item in self.training.items)
@@ -206,7 +203,7 @@ class Fitting:
 
         arm, verdicts = replace(arm, method=method(among_speakers)), list[Verdict]()
         questions = (items[row].question for row in rows)
-        await in_order(questions, lambda at, asked: job.discuss(arm, asked, priority=at), verdicts.append, arm.parallel)
+        await in_order(questions, lambda at, asked: job.consult(arm, asked, at), verdicts.append, arm.parallel)
         if any(verdict.status == "over_budget" for verdict in verdicts):
             notes.append(f"The budget ran out while trying {talks.method}, so it is left out.")
             return None

@@ -19,7 +19,7 @@ Learned = Annotated[Policy | None, Meta(description="What `folkmoot fit` wrote. 
 MaxError = Annotated[
     Annotated[float, Meta(gt=0, lt=1)] | None, Meta(description="Answer only where this error rate holds.")
 ]
-Talker = Annotated[Method | None, METHODS, Meta(description="The last step, where the policy cannot name it.")]
+Talker = Annotated[Method | None, METHODS, Meta(description="The last step, if it is your own code.")]
 
 
 class _Standing(NamedTuple):
@@ -56,6 +56,15 @@ async def fitted(d: Discussion, *, policy: Learned = None, max_error: MaxError =
         speakers = [seats[member] for step in policy.steps for member in step.ask]
         verdict = await _talk_over(d.among(speakers), policy.talks, talk, verdict)
     return close(d, policy, seats, verdict, bar)
+
+
+def following(policy: Policy, talk: Method | None = None) -> Method:
+    """A user's own discussion becomes an option, so that an edit to it makes another run."""
+    if talks := policy.talks:
+        talk = talk or find_method(talks.method)(**talks.options)
+        if talk.sources():
+            return fitted(policy=policy, talk=talk)
+    return fitted(policy=policy)
 
 
 def policy_of(method: Method) -> Policy | None:

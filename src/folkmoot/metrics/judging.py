@@ -82,7 +82,7 @@ async def _grade(judge: Panel, metrics: Sequence[Judged], due: _Due, note: OnMar
 
             async def ask(question: Question) -> Verdict:
                 asked = replace(arm, method=_method(judge, question))
-                verdict = await job.discuss(asked, question, priority=task.position, about=task.case.question)
+                verdict = await job.consult(asked, question, task.position, about=task.case.question)
                 if not given:  # so that `folkmoot show` has the judge's reasons
                     place = next(places)
                     verdict.id = f"{task.case.question.id}/{metrics[task.metric].name}/{place + 1}"

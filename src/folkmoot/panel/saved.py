@@ -14,7 +14,7 @@ from folkmoot.core.files import check_replaceable, storing, written_whole
 from folkmoot.core.folders import config_folder, make_private, make_private_folder
 from folkmoot.engine import Method
 from folkmoot.fitting import Policy
-from folkmoot.fitting.fitted import fitted, policy_of, with_max_error
+from folkmoot.fitting.fitted import following, policy_of, with_max_error
 from folkmoot.fitting.router import router
 from folkmoot.methods import find_method, saved_form
 
@@ -93,6 +93,9 @@ def write_panel(name: str | Path, members: Sequence[Member], method: Method, **l
     if path.suffix not in (".toml", ".json"):
         raise InputError(f"{str(name)!r} will not do as a panel's name. Use letters and digits, or a path to a .toml.")
     saved = [SavedMember.of(member) for member in members]
+    if policy_of(method) and isinstance(talk := method.chosen.get("talk"), Method):
+        saved_form(talk)  # if it can be named at all, the policy names it
+        method = method(talk=None)
     if path.suffix == ".toml":
         text = _as_toml(saved, method, {limit: value for limit, value in limits.items() if value is not None})
     elif policy := policy_of(method):
@@ -130,7 +133,8 @@ def read_panel(name: str | Path) -> dict[str, Any]:
             raise InputError(f"It has format {plain['format']!r}, not {FORMAT_VERSION}. Upgrade folkmoot.")
         if is_fitted:
             file = msgspec.convert(plain, FittedFile)
-            method = with_max_error((router if file.policy.route else fitted)(policy=file.policy), file.max_error)
+            method = router(policy=file.policy) if file.policy.route else following(file.policy)
+            method = with_max_error(method, file.max_error)
             return {"members": [member.member() for member in file.members], "method": method, "quorum": 1}
         panel = msgspec.convert(plain, SavedPanel)
         members = [Member(m) if isinstance(m, str) else m.member() for m in panel.members]

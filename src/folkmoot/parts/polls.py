@@ -1,6 +1,7 @@
 """Put numbered candidates to the members, and count their ballots."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from folkmoot.engine import Discussion, Expect, Seat, headed
 from folkmoot.voting.ballots import MOST_RANKED, Count, approvals, borda, count
 
 POINTS = 10
+ONE_ORDER = ContextVar("one_order", default=False)  # as in 0.1, and only to read the ballots that it stored
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ async def poll(
         seat: [index for index in order if index != (barred or {}).get(seat)]
         for seat, order in own_orders(d, len(candidates)).items()
     }
+    if ONE_ORDER.get():
+        for order in orders.values():
+            order.sort()
+            d.dice(*order).shuffle(order)
 
     async def vote(seat: Seat) -> Reply:
         order = orders[seat.index]

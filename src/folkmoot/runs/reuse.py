@@ -1,15 +1,16 @@
 """Going over a settled question again without a new call."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from folkmoot.core import Completion, ModelError, Verdict
 from folkmoot.engine import Seat
 from folkmoot.engine.caller import Call, Caller
+from folkmoot.parts.polls import ONE_ORDER
 
 
 @dataclass
-class StoredOnly:
+class _StoredOnly:
     """A caller that gives only the replies that the store has."""
 
     caller: Caller
@@ -27,7 +28,15 @@ class StoredOnly:
             raise
 
 
-def still_stands(verdict: Verdict, seats: Sequence[Seat]) -> bool:
-    """An equal-cost arm seats whoever is best by today's references, who may not be the one that answered."""
-    models = tuple(seat.model.name for seat in seats)
-    return verdict.stop != "deadline" and any(reply.member.startswith(models) for reply in verdict.transcript)
+async def reread(talk: Callable[..., Awaitable[Verdict]], caller: Caller, *, one_order: bool = False) -> Verdict | None:
+    """Return the verdict of `talk(caller=...)` if the store has every reply that it needs."""
+    stored, token = _StoredOnly(caller), ONE_ORDER.set(one_order)
+    try:
+        verdict = await talk(caller=stored)
+    except Exception:
+        if stored.missed:  # a user's method may not expect all members to fail
+            return None
+        raise
+    finally:
+        ONE_ORDER.reset(token)
+    return None if stored.missed else verdict

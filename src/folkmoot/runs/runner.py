@@ -15,7 +15,7 @@ from folkmoot.engine import Forecast, Method, Seat, digest, discuss, forecast
 from folkmoot.engine.caller import Caller, LiveCaller
 from folkmoot.runs.consent import Confirm, agree_limit, check_context, still_to_do
 from folkmoot.runs.ordering import in_order
-from folkmoot.runs.reuse import StoredOnly, still_stands
+from folkmoot.runs.reuse import reread
 from folkmoot.runs.rows import score
 from folkmoot.runs.runtime import Runtime
 from folkmoot.runs.scoring import compare_members
@@ -131,17 +131,30 @@ class Job:
         Stored replies are read anew where they still serve. If a prompt has changed since, the old verdict stands;
         but not for a user's code, whose changed prompt is meant to be tried.
         """
-        if position not in self._settled or arm.method.sources():
+        if position not in self._settled:
             return await talk()
-        verdict: Verdict | None = await talk(caller=(stored := StoredOnly(self.caller)))
-        if stored.missed:
+        verdict = await reread(talk, self.caller)
+        if verdict is None and arm.method.sources():
+            verdict = await reread(talk, self.caller, one_order=True)
+        elif verdict is None:
             verdict = await self.store.verdict(position)
-        if verdict is None or (stored.missed and not still_stands(verdict, arm.seats)):
+        if verdict is None or verdict.stop == "deadline":
             return await talk()
         verdict.question = question.text
         for reply in verdict.transcript if self._listeners else ():
             self._tell(arm, question, Event("reply", reply))
         return verdict
+
+    async def consult(
+        self, arm: SeatedArm, question: Question, priority: int, about: Question | None = None
+    ) -> Verdict:
+        """Discuss what is no row of the run, such as a judge's question. Only stored calls can spare new ones."""
+        talk = partial(self.discuss, arm, question, priority=priority, about=about)
+        return (await reread(talk, self.caller, one_order=True) if self._settled else None) or await talk()
+
+    def unsettle(self) -> None:
+        """Let no stored verdict stand from here on. Stored calls still serve."""
+        self._settled = {position for position in self._settled if position < self._position}
 
     async def keep(self, position: int, result: Result) -> None:
         await self.store.keep(position, result)
@@ -252,8 +265,10 @@ async def open_job(
             Store(disk, run, durable=not fresh, private=not terms.get("keep", True)) as store,
         ):
             caller = LiveCaller(store, limit, session.outages, runtime.daily_budget)
-            yield Job(store, caller, await store.settled(), listeners, terms.get("deadline"))
-        caller.warn_of_waste()
+            try:
+                yield Job(store, caller, await store.settled(), listeners, terms.get("deadline"))
+            finally:
+                caller.warn_of_waste()
 
 
 async def ask(
