@@ -58,7 +58,7 @@ def test_personas_in_a_list_are_hashed_and_can_be_named_again(tmp_path):
 @pytest.fixture
 def mine(tmp_path, monkeypatch):
     """The manual's code, saved as it tells the reader to."""
-    (tmp_path / "mine.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)))
+    (tmp_path / "mine.py").write_text("\n".join(re.findall(r"```python file=mine.py\n(.*?)```", MANUAL, re.DOTALL)))
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -16,7 +16,7 @@ from folkmoot.models import Provider, register_provider
 from folkmoot.testing import StandIn
 
 PAGE = (Path(__file__).parents[2] / "docs/own-provider.md").read_text()
-ACME, PARROT, IN_PYTHON, ENTRY_POINTS = re.findall(r"```(?:python|toml)\n(.*?)```", PAGE, re.DOTALL)
+ACME, PARROT, IN_PYTHON, ENTRY_POINTS = re.findall(r"```(?:python|toml)[^\n]*\n(.*?)```", PAGE, re.DOTALL)
 KEY = "sk-acme-0123456789"
 
 

@@ -88,11 +88,13 @@ class Message(dict[str, Any]):
 
     @property
     def role(self) -> Role:
+        """One of system, user, assistant and tool."""
         role: Role | Literal["developer"] = self["role"]
         return "system" if role == "developer" else role
 
     @property
     def parts(self) -> tuple[Part, ...]:
+        """Its texts, images, documents, tool calls and tool results."""
         if self.role == "tool":
             return (ToolResult(self.get("tool_call_id", ""), self.text),)
         known = (block for block in _blocks(self) if block.get("type") in ("text", "image_url", "file"))
@@ -101,6 +103,7 @@ class Message(dict[str, Any]):
 
     @property
     def text(self) -> str:
+        """Its content as plain text."""
         return prompt_text([self])
 
     @property
@@ -125,10 +128,12 @@ def system(text: str) -> Message:
 
 
 def user(*parts: str | Image | Document) -> Message:
+    """Return a message from the user."""
     return Message("user", *parts)
 
 
 def assistant(*parts: str | ToolCall) -> Message:
+    """Return a message from the model, as for the `history` of `Discussion.ask`."""
     return Message("assistant", *parts)
 
 

@@ -24,6 +24,7 @@ class Price(Struct, frozen=True):
     cached: float | None = None  # input read from the provider's cache
 
     def of(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float:
+        """Return what a call with these counts costs, in dollars."""
         saved = 0.0 if self.cached is None else cached_tokens * (self.input - self.cached)
         return (input_tokens * self.input + output_tokens * self.output - saved) / 1e6
 

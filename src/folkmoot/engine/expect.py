@@ -28,7 +28,10 @@ _MUST_CALL = "Answer by calling {}, with valid arguments."
 
 @dataclass(frozen=True)
 class Expect(Generic[Value]):
-    """`read` returns None for an unreadable reply, which gets one repair request if there is an `instruction`."""
+    """What a reply is asked for and read as, where that is not the question's answer.
+
+    `read` returns None for an unreadable reply, which gets one repair request if there is an `instruction`.
+    """
 
     read: Callable[[str], Value | None]
     instruction: str = ""  # the prompt's closing words, which say how to end the reply

@@ -12,6 +12,8 @@ from folkmoot.core import Model
 
 @dataclass(frozen=True)
 class Seat:
+    """A member's place in a discussion. A model that is named twice has two."""
+
     model: Model
     identity: str  # what the store knows the model by
     max_tokens: int

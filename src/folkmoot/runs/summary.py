@@ -34,7 +34,10 @@ def _shares() -> dict[str, Share]:
 
 @dataclass
 class Summary:
-    """Questions that failed, or that the budget stopped, are in `statuses` and `usage` but in no score."""
+    """A run's totals and scores.
+
+    Questions that failed, or that the budget stopped, are in `statuses` and `usage` but in no score.
+    """
 
     run: str
     form: Form
