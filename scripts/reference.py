@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
+from typing import is_typeddict
 
 import click
 
@@ -33,6 +34,7 @@ OTHER_MODULES = {
     "folkmoot.models": ["ModelSpec", "Provider", "register_provider"],
     "folkmoot.parts": ["decide", "peers_of"],
     "folkmoot.report": ["analyse", "html_report", "text_report", "write_report"],
+    "folkmoot.stats.pairing": ["Share"],
     "folkmoot.testing": ["Scripted", "StandIn"],
 }
 
@@ -99,12 +101,16 @@ def signature(name: str, function: ast.FunctionDef) -> str:
     return f"`{call}`" if function.name == "__init__" else f"`{call} -> {returns}`"
 
 
-def fields(kind: type) -> Iterator[tuple[str, str]]:
-    """Each annotated attribute, with the comment at the end of its line."""
+def fields(kind: type) -> Iterator[tuple[str, str, str]]:
+    """Each annotated attribute: its name, its declaration, and the comment at the end of its line."""
     node, lines = parsed(kind)
     for one in node.body:
         if isinstance(one, ast.AnnAssign) and not one.target.id.startswith("_"):
-            yield f"`{ast.unparse(one).partition(' = field(')[0]}`", lines[one.end_lineno - 1].partition("  # ")[2]
+            yield (
+                one.target.id,
+                ast.unparse(one).partition(" = field(")[0],
+                lines[one.end_lineno - 1].partition("  # ")[2],
+            )
 
 
 def entry(name: str, thing: object) -> Iterator[str]:
@@ -123,10 +129,17 @@ def entry(name: str, thing: object) -> Iterator[str]:
     bodies = [one for kind in kinds for one in parsed(kind)[0].body]
     functions = [one for one in bodies if isinstance(one, ast.FunctionDef | ast.AsyncFunctionDef)]
     yield next((signature(node.name, one) for one in functions if one.name == "__init__"), "")
-    yield prose(ast.get_docstring(node))
+    attributes = {name: (declared, comment) for kind in kinds for name, declared, comment in fields(kind)}
+    # What the docstring says of a keyword stands beside its type.
+    docstring = ast.get_docstring(node)
+    for said in re.finditer(r"^(\w+): (.*(?:\n {4}.*)*)\n?", docstring, re.MULTILINE):
+        if said[1] in attributes and is_typeddict(thing):
+            attributes[said[1]] = attributes[said[1]][0], " ".join(said[2].split())
+            docstring = docstring.replace(said[0], "")
+    yield prose(docstring.strip())
     if bases := [f"`{base.id}`" for base in node.bases if getattr(base, "id", "").endswith(("Options", "Panel"))]:
         yield f"It also has all of {' and '.join(bases)}."
-    yield "\n".join(f"- {field}{': ' * bool(comment)}{comment}" for kind in kinds for field, comment in fields(kind))
+    yield "\n".join(f"- `{declared}`{': ' * bool(comment)}{comment}" for declared, comment in attributes.values())
     # A member with no docstring is not meant for users.
     for one in functions:
         if not one.name.startswith("_") and (docstring := ast.get_docstring(one)):

@@ -45,7 +45,10 @@ class Estimate:
 
 @dataclass
 class Forecast:
-    """In the worst case members never agree, and every reply runs to its cap and needs a repair request."""
+    """The likely and the worst-case `calls` and `cost_usd` of a job.
+
+    In the worst case members never agree, and every reply runs to its cap and needs a repair request.
+    """
 
     questions: int = 0
     likely: Estimate = field(default_factory=Estimate)

@@ -87,6 +87,7 @@ class Experiment:
         return self.runtime.wait(self.run_async(**options))
 
     async def run_async(self, **options: Unpack[RunOptions]) -> Table:
+        """Like `run`, for async code."""
         check_names(options, RunOptions.__annotations__)
         out, keep_rows, store = options.get("out"), options.get("keep_rows", True), self.runtime.store
         if out:

@@ -34,7 +34,7 @@ class JobOptions(TypedDict, total=False):
     seed: int | None
     concurrency: int | None
     quorum: int | None
-    confirm: Confirm | None
+    confirm: Confirm | None  # takes the `Forecast`, and returns whether to go on
     ray: str | None
 
 
@@ -54,11 +54,11 @@ class QuestionOptions(TypedDict, total=False):
     """How a question is asked, alone or as a row."""
 
     answer_type: str | type[AnswerType] | None
-    choices: Choices
-    fields: Fields
-    context: str | Sequence[str]
-    instruction: str
-    brief: bool
+    choices: Choices  # a list, answered by letter; or names with descriptions, or a choice file, answered by name
+    fields: Fields  # several answers from one call, such as ["urgent:boolean", "mood:choice=glad,sad"]
+    context: str | Sequence[str]  # the text of documents that members read
+    instruction: str  # guidance that goes before the question
+    brief: bool  # round 0 asks for no reasoning
 
 
 class AskOptions(QuestionOptions, total=False):
@@ -68,13 +68,13 @@ class AskOptions(QuestionOptions, total=False):
 
 
 class LayoutOptions(QuestionOptions, total=False):
-    """How rows become questions. See `Layout`."""
+    """How rows become questions. What is left out is worked out from the data."""
 
-    question: str | None
-    columns: Mapping[str, str | Sequence[str] | None]
-    sheet: str | None
-    limit: int | None
-    sample: int | None
+    question: str | None  # a template, such as "Is this spam? {body}"
+    columns: Mapping[str, str | Sequence[str] | None]  # each role's column, such as {"answer": "label"}
+    sheet: str | None  # of a workbook
+    limit: int | None  # only the first rows
+    sample: int | None  # only this many rows, drawn by the seed
 
 
 class TableOptions(LayoutOptions, total=False):

@@ -170,6 +170,7 @@ class Panel:
     async def ask_async(
         self, question: str | Question, *, on_event: OnEvent | None = None, **options: Unpack[AskOptions]
     ) -> Verdict:
+        """Like `ask`, for async code."""
         asked, arm = make_question(question, self.store, **options), await self.arm()
         return await ask(
             self.runtime,
@@ -198,6 +199,7 @@ class Panel:
     @overload
     async def run_async(self, data: Data, **options: Unpack[TableRunOptions]) -> Table: ...
     async def run_async(self, data: Data, **options: Unpack[TableRunOptions]) -> object:
+        """Like `run`, for async code."""
         dataset, out, keep_rows = self._to_run(data, options), options.get("out"), options.get("keep_rows", True)
         swaps = bool(dataset.layout.swap)
         columns = result_columns(dataset.form, scored=dataset.scored, swapped=swaps)
@@ -246,6 +248,7 @@ class Panel:
         return self.runtime.wait(self.fit_async(data, **options))
 
     async def fit_async(self, data: Data, **options: Unpack[FitOptions]) -> "FittedPanel":
+        """Like `fit`, for async code."""
         fitted = FittedPanel(self, await self.fitting(data, **options).run(options.get("on_progress")))
         if out := options.get("out"):
             fitted.save(Path(out))

@@ -39,11 +39,13 @@ class Table(list[dict[str, object]]):
             return Outcomes.of(history.run(self.summary.run), self._store)
 
     def to_pandas(self) -> "pandas.DataFrame":
+        """Return the rows as a pandas frame."""
         import pandas
 
         return pandas.DataFrame(list(self))
 
     def to_polars(self) -> "polars.DataFrame":
+        """Return the rows as a polars frame."""
         import polars
 
         # By default it would take each column's type from the first hundred rows, which may all be null.

@@ -29,6 +29,8 @@ def comparable(answered: Mapping[frozenset[Side], int], *ranks: Iterable[Side]) 
 
 @dataclass
 class Share:
+    """So many out of so many, such as right answers out of questions."""
+
     count: float = 0
     of: int = 0
 
@@ -37,6 +39,7 @@ class Share:
 
     @property
     def value(self) -> float | None:
+        """From 0 to 1, or None if there was nothing to count."""
         return self.count / self.of if self.of else None
 
 
