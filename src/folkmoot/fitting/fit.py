@@ -158,7 +158,9 @@ class Fitting:
         ) as job:
             findings = await self._survey(job, arm, on_progress)
             if isinstance(self._goal, float) and findings.setting.unit != "usd":
-                raise FolkmootError("The replies cost nothing, so no cost can be aimed at. Give --goal cheap or best.")
+                raise FolkmootError(
+                    "The replies cost nothing, so no cost can be aimed at. Aim at cheap or best."
+                )
             trial = await self._try(self._talk, self._talks, job, arm, findings) if self._talk and self._talks else None
         return Fit(findings, self._goal, self._routed, trial, self._talk)
 
@@ -220,11 +222,11 @@ def _candidates(members: list[Member], samples: int | None) -> list[Member]:
     if len(members) == 1:
         samples = SAMPLES_OF_ONE_MODEL if samples is None else samples
         if not 1 <= samples <= _MOST_CANDIDATES:
-            raise InputError(f"--samples is {samples}. Give 1 to {_MOST_CANDIDATES}.")
+            raise InputError(f"samples is {samples}. Give 1 to {_MOST_CANDIDATES}.")
         log.info("With one model, fit draws %d samples for each question, and learns when to stop drawing.", samples)
         return [structs.replace(members[0], params=_SAMPLING | members[0].params)] * samples
     if samples is not None:
-        raise InputError("--samples is for fitting one model. Among several, repeat -m to seat one more than once.")
+        raise InputError("samples is for fitting one model. Among several, name one again to seat it again.")
     if len(members) > _MOST_CANDIDATES:
         raise InputError(f"Fitting takes up to {_MOST_CANDIDATES} candidates, not {len(members):,}. Name fewer.")
     return members

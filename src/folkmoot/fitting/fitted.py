@@ -76,9 +76,9 @@ def with_max_error(method: Method, max_error: float | None) -> Method:
     if max_error is None:
         return method
     if policy_of(method) is None:
-        raise InputError("--max-error needs a fitted panel. Make one with `folkmoot fit`, and give it as --panel.")
+        raise InputError("--max-error (`max_error=`) needs a fitted panel. Make one with `folkmoot fit` or `fit()`.")
     if not 0 < max_error < 1:
-        raise InputError(f"--max-error is {max_error:g}. Give a share between 0 and 1, such as 0.05 for 5%.")
+        raise InputError(f"The error rate is {max_error:g}. Give a share between 0 and 1, such as 0.05 for 5%.")
     return method(max_error=max_error)
 
 
@@ -100,7 +100,7 @@ def lowest_confidence(d: Discussion, policy: Policy, max_error: float | None) ->
     if d.question.answer_type != policy.answer_type:
         raise InputError(
             f"The error rate is known for answers of type {policy.answer_type}, not {d.question.answer_type}. "
-            "Ask as in fitting, or leave out --max-error."
+            "Ask as in fitting, or set no error rate."
         )
     return bar_for(policy, max_error).confidence
 

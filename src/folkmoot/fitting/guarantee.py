@@ -18,7 +18,7 @@ ASSURANCE = 0.95
 def bar_for(policy: Policy, max_error: float) -> Cut:
     """Return the lowest bar that is shown to keep errors among the answers within `max_error`."""
     if not policy.calibrated:
-        raise InputError("--max-error needs a panel that was fitted on references. Add them, and fit again.")
+        raise InputError("An error rate needs a panel that was fitted on references. Add them, and fit again.")
     cuts = tuple(policy.cuts)
     if found := _lowest_passing(cuts, max_error):
         return found

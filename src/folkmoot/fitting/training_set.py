@@ -45,7 +45,9 @@ def read_goal(goal: Goal | str, priced: bool) -> Goal:
     if not 0 < dollars < math.inf:
         raise InputError(f"The goal is {goal!r}. Give cheap, best, or the dollars that a question may cost, as 0.002.")
     if not priced:
-        raise InputError("A goal in dollars needs every candidate's price, and one above zero. Give --price.")
+        raise InputError(
+            "A goal in dollars needs every candidate's price, and one above zero. Give their prices."
+        )
     return dollars
 
 
@@ -91,13 +93,13 @@ def training_set(datasets: Sequence[Dataset]) -> TrainingSet:
 def _check(datasets: Sequence[Dataset], name: str, count: int) -> None:
     for dataset in datasets:
         if dataset.layout.swap:
-            raise InputError("A panel is fitted on one order of a pair. Leave out --swap.")
+            raise InputError("A panel is fitted on one order of a pair. Do not swap.")
         if problem := describe_uncorrected(dataset):
             raise InputError(problem)
     if len({(dataset.form.answer_type, *parts_of(dataset.form)) for dataset in datasets}) > 1:
-        raise InputError(f"{name} hold different kinds of answer. Say which it is with --answer-type.")
+        raise InputError(f"{name} hold different kinds of answer. Name the answer type.")
     if count > _MOST_QUESTIONS:
-        raise InputError(f"Fitting takes up to {_MOST_QUESTIONS:,} questions, not {count:,}. Give --sample 3000.")
+        raise InputError(f"Fitting takes up to {_MOST_QUESTIONS:,} questions, not {count:,}. Take a sample of 3000.")
 
 
 def _with_references(parts: list[Part], items: list[Item], notes: list[str]) -> list[Part]:

@@ -78,7 +78,7 @@ def watch(
     policy, max_error = policy_of(method), method.chosen.get("max_error")
     if policy and max_error is not None:
         if swaps:
-            raise InputError("The error rate is known for one order of a pair. Give --max-error or --swap, not both.")
+            raise InputError("The error rate is known for one order of a pair. Set no error rate, or do not swap.")
         bar_for(policy, max_error)  # refuses a rate that fitting does not support
     if problem := describe_uncorrected(dataset):
         log.warning("%s", problem)

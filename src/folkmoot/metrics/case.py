@@ -62,7 +62,9 @@ class Need:
 
 
 NOTHING = Need(lambda case: True, "questions")
-REFERENCE = Need(lambda case: bool(case.accepted), "reference answers. Name their column with --column answer=NAME")
+REFERENCE = Need(
+    lambda case: bool(case.accepted), "reference answers. Name their column as the answer column"
+)
 
 
 @dataclass(frozen=True)

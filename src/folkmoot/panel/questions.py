@@ -62,7 +62,7 @@ def _earlier(follows: Verdict | str, store: Path) -> Result:
             return history.result(follows.id if isinstance(follows, Verdict) else follows)
         if runs := history.runs(1, kind="ask"):
             if not history.progress(runs[0].id).finished:
-                raise InputError("The last question got no verdict. Ask it again, or name another with --continue ID.")
+                raise InputError("The last question got no verdict. Ask it again, or name another by its id.")
             return history.result(runs[0].id)
     raise InputError(f"There is no earlier question in {store} to follow up. Ask one first.")
 

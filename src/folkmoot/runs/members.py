@@ -40,7 +40,7 @@ def _check(member: Member) -> None:
         if name in _CAP_FIELDS and (type(value) is not int or value < 1):
             raise InputError(f"{name} is {value!r}. Give a whole number of tokens, 1 or more.")
         if _SECRET.fullmatch(name):
-            raise InputError(f"The request field {name} would be stored. Name a key's variable with --key-env.")
+            raise InputError(f"The request field {name} would be stored. Name its variable: --key-env, or `key_env=`.")
     try:
         json.dumps((member.persona, member.params), allow_nan=False, ensure_ascii=False).encode()
     except (TypeError, ValueError) as error:

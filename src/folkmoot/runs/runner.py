@@ -82,10 +82,10 @@ class Job:
     """One start of a run. `open_job` makes it."""
 
     def __init__(
-        self, store: Store, caller: LiveCaller, settled: set[int], listeners: Sequence[OnEvent], deadline: float | None
+        self, store: Store, caller: LiveCaller, settled: set[int], on_event: OnEvent | None, deadline: float | None
     ) -> None:
         self.id, self.store, self.caller = store.run.id, store, caller
-        self._settled, self._listeners, self._deadline = settled, listeners, deadline
+        self._settled, self._on_event, self._deadline = settled, on_event, deadline
         self._began, self._position = time.perf_counter(), 0
 
     @property
@@ -120,7 +120,7 @@ class Job:
                 repeat=repeat,
                 priority=priority,
                 wait_for_all=wait_for_all or not self.caller.may_leave_behind,
-                on_event=partial(self._tell, arm, question) if self._listeners and not caller else None,
+                on_event=partial(self._tell, arm, question) if self._on_event and not caller else None,
             )
 
     async def decide(
@@ -141,7 +141,7 @@ class Job:
         if verdict is None or verdict.stop == "deadline":
             return await talk()
         verdict.question = question.text
-        for reply in verdict.transcript if self._listeners else ():
+        for reply in verdict.transcript:
             self._tell(arm, question, Event("reply", reply))
         return verdict
 
@@ -218,9 +218,8 @@ class Job:
         await in_order(_turns(groups, repeats), answer, lambda answered: on_result(*answered), at_once, _size)
 
     def _tell(self, arm: SeatedArm, question: Question, event: Event) -> None:
-        event = structs.replace(event, run=self.id, question=question.id, arm=arm.index)
-        for listener in self._listeners:
-            listener(event)
+        if self._on_event:
+            self._on_event(structs.replace(event, run=self.id, question=question.id, arm=arm.index))
 
 
 class Terms(TypedDict, total=False):
@@ -251,7 +250,7 @@ async def open_job(
 
     # Beside the setup that the id rests on, so that a new option or default makes no new run.
     run = structs.replace(run, setup=run.setup | {"defaults": [arm.defaults() for arm, _ in plan]})
-    session, listeners = await runtime.session(), [*runtime.listeners, *filter(None, [terms.get("on_event")])]
+    session = await runtime.session()
     with session.connections.in_use():
         readers: dict[Callable[[], Iterable[Question]], list[Seat]] = {}
         for arm, questions in plan:
@@ -266,7 +265,7 @@ async def open_job(
         ):
             caller = LiveCaller(store, limit, session.outages, runtime.daily_budget)
             try:
-                yield Job(store, caller, await store.settled(), listeners, terms.get("deadline"))
+                yield Job(store, caller, await store.settled(), terms.get("on_event"), terms.get("deadline"))
             finally:
                 caller.warn_of_waste()
 

@@ -3,13 +3,13 @@
 import asyncio
 import os
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
-from folkmoot.core import Event, Member, Model
+from folkmoot.core import Member, Model
 from folkmoot.core.sync import close_loop, wait_for
 from folkmoot.engine import Seat
 from folkmoot.engine.budget import Budget
@@ -49,7 +49,6 @@ class Runtime:
     ) -> None:
         self.store = Path(store or default_store()).expanduser()
         self.concurrency, self.ray, self.lock_seconds = concurrency, ray, lock_seconds
-        self.listeners: list[Callable[[Event], None]] = []  # they hear every job
         self.daily_budget: Budget | None = None
         self.disk: Disk | None = None  # inside `async with`
         self._models: dict[object, Model] = {}
