@@ -144,7 +144,7 @@ def test_consent_the_dry_run_and_the_bill_agree(method, padding):
     fitted = panel([member(name, 1.4, 3000 * n) for n, name in enumerate("abc", 1)]).fit(cases(0, 300), method=method)
     new = [row | {"question": row["question"] + " Go on." * padding} for row in cases(5000, 200)]
     asked = []
-    fitted.budget, fitted.confirm = None, lambda forecast: asked.append(forecast.likely) or True
+    fitted = fitted.replace(budget=None, confirm=lambda forecast: asked.append(forecast.likely) or True)
     dry, rows = fitted.forecast_run(new), fitted.run(new)
     assert asked == [dry.likely] and "as often as in fitting" in dry.assumptions
     assert dry.likely.cost_usd == pytest.approx(rows.summary.usage.cost_usd, rel=0.15)
