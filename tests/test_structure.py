@@ -1,6 +1,8 @@
 """The shape of the source, where the layer check does not see it."""
 
 import ast
+import inspect
+import re
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -36,3 +38,27 @@ def test_no_files_import_each_other_in_a_circle():
             circles.append(" > ".join(circle))
             graph[circle[0]].remove(circle[1])
     assert not circles, "\n".join(circles)
+
+
+def annotations_of(name, value):
+    """All that a user reads in the signature of a function, or of a class and its public parts."""
+    if not inspect.isclass(value):
+        yield name, inspect.signature(value) if callable(value) else None
+        return
+    for owner in (each for each in value.__mro__ if each.__module__.startswith("folkmoot")):
+        yield name, vars(owner).get("__orig_bases__")
+        yield from ((f"{name}.{field}", hint) for field, hint in inspect.get_annotations(owner).items())
+        for part, found in vars(owner).items():
+            for holder in ("fget", "func", "__func__"):
+                found = getattr(found, holder, found)
+            if inspect.isfunction(found):
+                yield f"{name}.{part.strip('_') if part.endswith('__') else part}", found.__annotations__
+
+
+def test_no_public_signature_has_any_but_for_fields_of_open_data():
+    hints = [each for name in folkmoot.__all__ for each in annotations_of(name, getattr(folkmoot, name))]
+    assert {"Panel.run", "Grid.init", "debate"} <= dict(hints).keys()
+    untyped = {name for name, hint in hints if "._" not in name and re.search(r"\bAny\b", str(hint))}
+    own_data = {"Reply.value", "Verdict.details"}  # whatever a method puts there
+    raw_json = {"Member.params", "Request.params", "Message", "Question.turns", "Question.tool_turns"}
+    assert untyped <= own_data | raw_json
