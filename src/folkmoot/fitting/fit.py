@@ -158,9 +158,7 @@ class Fitting:
         ) as job:
             findings = await self._survey(job, arm, on_progress)
             if isinstance(self._goal, float) and findings.setting.unit != "usd":
-                raise FolkmootError(
-                    "The replies cost nothing, so no cost can be aimed at. Aim at cheap or best."
-                )
+                raise FolkmootError("The replies cost nothing, so no cost can be aimed at. Aim at cheap or best.")
             trial = await self._try(self._talk, self._talks, job, arm, findings) if self._talk and self._talks else None
         return Fit(findings, self._goal, self._routed, trial, self._talk)
 

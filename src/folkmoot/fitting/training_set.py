@@ -45,9 +45,7 @@ def read_goal(goal: Goal | str, priced: bool) -> Goal:
     if not 0 < dollars < math.inf:
         raise InputError(f"The goal is {goal!r}. Give cheap, best, or the dollars that a question may cost, as 0.002.")
     if not priced:
-        raise InputError(
-            "A goal in dollars needs every candidate's price, and one above zero. Give their prices."
-        )
+        raise InputError("A goal in dollars needs every candidate's price, and one above zero. Give their prices.")
     return dollars
 
 

@@ -62,9 +62,7 @@ class Need:
 
 
 NOTHING = Need(lambda case: True, "questions")
-REFERENCE = Need(
-    lambda case: bool(case.accepted), "reference answers. Name their column as the answer column"
-)
+REFERENCE = Need(lambda case: bool(case.accepted), "reference answers. Name their column as the answer column")
 
 
 @dataclass(frozen=True)
