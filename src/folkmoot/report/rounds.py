@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -86,16 +87,23 @@ class Camps:
 class Rounds:
     def __init__(self, cards: Sequence[Card], camps: Camps, names: Mapping[str, str]) -> None:
         self._camps, self._names = camps, names
-        self._is_judged_twice = any(card.is_swapped for card in cards)
-        self._mirror = mirror_of(camps.form) if self._is_judged_twice else {}
+        swapped = [card for card in cards if card.is_swapped]
+        self._is_judged_twice = bool(swapped)
+        # By card. Under a swapped order, it is what the answer means in the order given.
+        self._answers = {card.key: card.answer for card in cards}
+        for card in swapped:
+            if isinstance(said := card.answer, str):
+                self._answers[card.key] = mirror_of(camps.form).get(said, said)
         groups: dict[tuple[bool, int, str], list[Card]] = {}
         for card in cards:
             groups.setdefault((card.is_swapped, card.reply.round, step_title(card.reply)), []).append(card)
         self._groups = {
-            key: sorted(groups[key], key=lambda card: (card.reply.turn, card.reply.seat))
+            key: sorted(groups[key], key=attrgetter("reply.turn", "reply.seat"))
             for key in sorted(groups, key=lambda key: key[:2])
         }
-        self._changes = {swapped: self._find_changes(cards, swapped) for swapped in {False, self._is_judged_twice}}
+        self._moves = self._find_changes([card for card in cards if not card.is_swapped] if swapped else cards)
+        self._changes = self._moves | self._find_changes(swapped) if swapped else self._moves
+        self._chips = {card.key: self._chip(card) for group in self._groups.values() for card in group}
 
     def drawn(self) -> list[dict[str, Any]]:
         return [
@@ -118,10 +126,10 @@ class Rounds:
         spoken: set[str] = set()
         for title, cards in rounds.items():
             links = [link for member in rows if member in cards for link in self._links(cards[member], rows, spoken)]
-            chips = [self._chip(cards[member]) if member in cards else None for member in rows]
+            chips = [self._chips[cards[member].key] if member in cards else None for member in rows]
             columns.append({"title": title, "chips": chips, "links": links})
             spoken.update(member for member, card in cards.items() if card.state == "done")
-        changes = self._changes[False].values()
+        changes = self._moves.values()
         moves = [f"{self._names[c.member]} moved to {shown(c.after)[:40]} in round {c.round}." for c in changes]
         return {
             "names": [self._names[member] for member in rows],
@@ -130,27 +138,16 @@ class Rounds:
             "summary": " ".join(moves) or "No member changed its answer.",
         }
 
-    def _answer(self, card: Card) -> Answer | None:
-        """Under a swapped order, what the answer means in the order given."""
-        answer = card.answer
-        return self._mirror.get(answer, answer) if card.is_swapped and isinstance(answer, str) else answer
-
-    def _find_changes(self, cards: Sequence[Card], swapped: bool) -> dict[tuple[str, int, str], Change]:
-        stated = [
-            replace(card.reply, answer=self._camps.first(self._answer(card)))
-            for card in cards
-            if card.state == "done" and card.reply.states_answer and not card.reply.error and card.is_swapped == swapped
-        ]
-        if len(stated) == len({reply.member for reply in stated}):  # nobody spoke twice
+    def _find_changes(self, cards: Sequence[Card]) -> dict[str, Change]:
+        """Return the changes of mind among the cards of one order, by card."""
+        stated = [card for card in cards if card.state == "done" and card.reply.states_answer and not card.reply.error]
+        if len(stated) == len({card.reply.member for card in stated}):  # nobody spoke twice
             return {}
-        stated.sort(key=lambda reply: (reply.round, reply.turn, reply.seat))
-        return {(c.member, c.round, repr(c.after)): c for c in find_changes(_AS_WRITTEN, stated)}
-
-    def _change(self, card: Card) -> Change | None:
-        changes, reply = self._changes[card.is_swapped], card.reply
-        if not changes or card.state != "done" or reply.error or not reply.states_answer:
-            return None
-        return changes.get((reply.member, reply.round, repr(self._camps.first(self._answer(card)))))
+        stated.sort(key=attrgetter("reply.round", "reply.turn", "reply.seat"))
+        replies = {card.key: replace(card.reply, answer=self._camps.first(self._answers[card.key])) for card in stated}
+        found = {(c.member, c.round, repr(c.after)): c for c in find_changes(_AS_WRITTEN, [*replies.values()])}
+        places = {key: (reply.member, reply.round, repr(reply.answer)) for key, reply in replies.items()}
+        return {key: found[place] for key, place in places.items() if place in found}
 
     def _gist(self, cards: Sequence[Card]) -> str:
         cards = [card for card in cards if is_member(card.reply.member)]
@@ -160,7 +157,7 @@ class Rounds:
         how = "after reading others" if any(card.reply.heard for card in cards) else "each alone" if is_alone else ""
         if len(cards) == 1 or any(card.state in ("writing", "waiting") for card in cards):
             return how
-        camps = [self._camps.number(answer) for card in cards if (answer := self._answer(card)) is not None]
+        camps = [self._camps.number(answer) for card in cards if (answer := self._answers[card.key]) is not None]
         if len(set(camps)) > 1:
             split = count(len(set(camps)), "answer")
         elif len(camps) == len(cards):
@@ -176,16 +173,16 @@ class Rounds:
         if reply.error:
             return {"text": "failed", "state": "failed"}
         if reply.states_answer:
-            return self._camps.chip(self._answer(card))
+            return self._camps.chip(self._answers[card.key])
         is_news = isinstance(reply.value, str) and reply.value.strip() != reply.text.strip()
         return {"text": reply.value[:_CHIP_LETTERS]} if is_news else None
 
     def _card(self, card: Card) -> dict[str, Any]:
         member = card.reply.member
-        drawn = {"key": card.key, "member": member, "name": self._names[member], "chip": self._chip(card)}
-        if note := card.note or self._order_seen(card):
+        drawn = {"key": card.key, "member": member, "name": self._names[member], "chip": self._chips[card.key]}
+        if note := card.note or (self._is_judged_twice and self._order_seen(card)):
             drawn["note"] = note
-        if change := self._change(card):
+        if change := self._changes.get(card.key):
             joined = ", ".join(self._names[other] for other in change.toward)
             drawn["moved"] = {
                 "from": self._camps.chip(change.before),
@@ -195,16 +192,16 @@ class Rounds:
 
     def _order_seen(self, card: Card) -> str:
         if not card.is_swapped:
-            return "Saw the pair in the given order." if self._is_judged_twice else ""
-        said, meant = card.answer, self._answer(card)
+            return "Saw the pair in the given order."
+        said, meant = card.answer, self._answers[card.key]
         return "Saw the pair swapped." if said == meant else f"Saw the pair swapped, so its {said} counts as {meant}."
 
     def _links(self, card: Card, rows: Mapping[str, int], spoken: set[str]) -> list[dict[str, Any]]:
-        member, change = card.reply.member, self._change(card)
-        if card.answer is None:
+        member, answer, change = card.reply.member, self._answers[card.key], self._changes.get(card.key)
+        if answer is None:
             return []
         sources = [(other, "pull") for other in (change.toward if change else ()) if other in spoken]
         if not sources and member in spoken:
             sources = [(member, "turn" if change else "stay")]
-        camp = self._camps.number(card.answer)
+        camp = self._camps.number(answer)
         return [{"from": rows[source], "to": rows[member], "kind": kind, "camp": camp} for source, kind in sources]

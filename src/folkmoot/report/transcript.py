@@ -120,10 +120,11 @@ def _finished(key: str, reply: Reply) -> Card:
 
 
 def _closed(cards: list[Card], camps: Camps, verdict: Verdict, account: Account) -> View:
-    keys = ballot_keys(verdict)
-    cards = [replace(card, note=keys[id(card.reply)]) if id(card.reply) in keys else card for card in cards]
+    if keys := ballot_keys(verdict):
+        cards = [replace(card, note=keys.get(id(card.reply), card.note)) for card in cards]
     cards += _missing(cards, account)
-    names = short_names([*account.names, *(card.reply.member for card in cards)])
+    unnamed = [card.reply.member for card in cards if card.reply.member not in account.names]
+    names = short_names([*account.names, *unnamed]) if unnamed else account.names
     return _view(cards, camps, names, account.turnout, lambda: _outcome(verdict, account, camps))
 
 
