@@ -27,6 +27,7 @@ _PAGE = 200
 _RUNS = "SELECT id, kind, title, CAST(setup AS BLOB), questions, started_at, version, state, process, seen_at FROM runs"
 _RESULTS = """SELECT position, id, CAST(results.details AS BLOB), key, text, CAST(questions.details AS BLOB)
     FROM results LEFT JOIN questions ON key = question"""
+_TABLES = "('run', 'experiment', 'fit', 'score')"  # kinds of run
 _DAMAGE = ValueError, LookupError, TypeError
 
 
@@ -190,7 +191,8 @@ class History:
                 questions.add(rows[0][0] or _unreadable(id))
                 continue
             runs.add(run := self._whole_id(prefix))
-            if self._rows("SELECT 1 FROM runs WHERE id = ? AND questions = 1", run):
+            # A table of one row is still a table, whose id must not reach into other runs.
+            if self._rows(f"SELECT 1 FROM runs WHERE id = ? AND questions = 1 AND kind NOT IN {_TABLES}", run):
                 query = "SELECT question FROM results WHERE run = ?1 UNION SELECT question FROM calls WHERE run = ?1"
                 questions.update(key for (key,) in self._rows(query, run) if key)
         if before:
