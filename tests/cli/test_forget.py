@@ -57,6 +57,17 @@ def test_one_row_of_a_run_and_all_before_a_date(cli, standin):
     assert not is_kept("+ 7") and "Nothing yet" in cli("show").out
 
 
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_run_says_which_other_keeps_its_questions_and_leaves_it_whole(cli, standin, size):
+    for rows in (2, size):
+        cli("run", sums(Path(f"q{rows}.jsonl"), rows), *members(standin), "--out", f"o{rows}.jsonl")
+    going, staying = json.loads(cli("show", "--json").out)
+    said = cli("forget", going["id"], "--yes").out
+    assert f"Keeps a copy  q2.jsonl (run {staying['id']})" in said and "but for the copies" in said
+    assert json.loads(cli("show", "--json").out) == [staying]
+    assert cli("forget", staying["id"], "--yes").out.endswith("Forgotten.\n") and not is_kept("+ 7")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"), [([], "Name what to forget"), (["abc"], "No run has"), (["--before", "May"], "%Y-%m-%d")]
 )
@@ -74,7 +85,11 @@ def test_show_says_how_each_run_stands_and_a_running_one_stays(cli, ask, standin
         wait_until(lambda: newest().get("state") == "running")
         assert "still running" in cli("forget", newest()["id"], "--yes").err
         job.kill()
-    assert newest()["state"] == "stopped"
+    assert newest()["state"] == "stopped" and "stopped" in cli("show", newest()["id"]).out
+    with start("ask", "What is 2 + 2?", *members(standin)) as job:
+        wait_until(lambda: newest()["kind"] == "ask")
+        job.kill()
+    assert "no verdict. Its state is: stopped" in cli("show", newest()["id"]).err
     standin.delay = 0
     ask("What is 2 + 3?")
     assert newest()["state"] == "finished"

@@ -35,4 +35,5 @@ def forget(
             if not (yes or confirm("Forget this for good?")):
                 raise InputError("Nothing was forgotten.")
         history.forget(ids or (), before=before, threads=thread)
-        say("Forgotten." if going else f"There is nothing to forget in {history.path}.")
+        done = "Forgotten, but for the copies that other runs keep." if going.sharing else "Forgotten."
+        say(done if going else f"There is nothing to forget in {history.path}.")

@@ -23,23 +23,30 @@ def show(
 
     from folkmoot.cli.terminal import say, say_json
     from folkmoot.cli.verdicts import print_transcript
+    from folkmoot.core import InputError
     from folkmoot.core.text import columns
     from folkmoot.store import History
 
     with History(store) as history:
         if id is None:
             rows = [_run_row(history, run) for run in history.runs(limit)]
-        elif "/" not in id and (run := history.run(id)).questions > 1:
-            rows = _question_rows(history, run, limit, as_json)
-        elif as_json:
-            return say_json(msgspec.to_builtins(history.result(id).verdict))
+            nothing = f"Nothing yet in {history.path}."
         else:
-            members = history.run(id.partition("/")[0]).setup.get("members", ())
-            return print_transcript(history.result(id).verdict, [member["name"] for member in members])
+            run = history.run(id.partition("/")[0])
+            nothing = f"Run {run.id} has no verdict. Its state is: {run.state}."
+            if "/" not in id and run.questions > 1:
+                rows = _question_rows(history, run, limit, as_json)
+            elif "/" not in id and next(history.pages(run.id), None) is None:
+                raise InputError(nothing)
+            elif as_json:
+                return say_json(msgspec.to_builtins(history.result(id).verdict))
+            else:
+                members = [member["name"] for member in run.setup.get("members", ())]
+                return print_transcript(history.result(id).verdict, members)
     if as_json:
         return say_json(rows)
     cells = [["-" if value is None else value for value in row.values()] for row in rows]
-    return say(columns([list(rows[0]), *cells]) if rows else f"Nothing yet in {history.path}.")
+    return say(columns([list(rows[0]), *cells]) if rows else nothing)
 
 
 def _run_row(history: "History", run: "Run") -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -234,8 +235,8 @@ def ballot_keys(verdict: VerdictData) -> dict[int, str]:
 def short_names(members: Iterable[str]) -> dict[str, str]:
     """Shorten names only as far as they can still be told apart."""
     short = {member: short_name(member) for member in dict.fromkeys(members)}
-    names = [*short.values()]
-    return {member: name if names.count(name) == 1 else member for member, name in short.items()}
+    uses = Counter(short.values())
+    return {member: name if uses[name] == 1 else member for member, name in short.items()}
 
 
 def describe_usage(usage: Usage, seconds: float) -> str:

@@ -18,6 +18,8 @@ def describe_forgotten(gone: Forgotten) -> Iterator[tuple[str, str]]:
     if held:
         yield "In all", held + ", and their files and long texts" * bool(gone.files)
     yield from _listed("Keeps a copy", gone.sharing)
+    if gone.sharing:
+        yield "Note", "The questions or files that those runs share stay in the store, until you forget them too."
 
 
 def _listed(label: str, runs: Sequence[Run]) -> Iterator[tuple[str, str]]:

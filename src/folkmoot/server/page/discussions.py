@@ -189,8 +189,7 @@ def _stored(id: str, history: History) -> tuple[Run, Result]:
     try:
         return run, history.result(run.id)
     except InputError:
-        why = "It ended before one, or is under way in another process."
-        raise Refusal(404, f"“{run.title[:_TITLE]}” has no verdict. {why}") from None
+        raise Refusal(404, f"“{run.title[:_TITLE]}” has no verdict. Its state is: {run.state}.") from None
 
 
 def _members(run: Run) -> list[str]:
