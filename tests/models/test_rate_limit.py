@@ -66,9 +66,9 @@ def test_models_with_limits_of_their_own_each_get_theirs(own_limits):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("share", [0.03, 0.1, 0.2])
 @pytest.mark.parametrize("latency", [0.2, 5])
-def test_random_refusals_do_not_bring_it_to_a_halt(latency, share, seed):
+def test_random_refusals_do_not_slow_it_much(latency, share, seed):
     clean = simulate(Random(0), CALLS, latency)
-    assert simulate(Random(share, seed), CALLS, latency).seconds < 2.5 * clean.seconds + 40
+    assert simulate(Random(share, seed), CALLS, latency).seconds < clean.seconds / 0.75 + 4  # the last retries
 
 
 def test_recovers_when_the_limit_is_lifted():

@@ -1,8 +1,8 @@
 """Let calls through to a server within its concurrency and its rate limits.
 
-The rate rises by a step with each call, and falls at each refusal. From the first refusal on, the limits that the
-server states in `x-ratelimit-*` headers are kept too. Until then they are only read: gateways pass on limits that are
-stale, or that nobody enforces.
+The rate rises by a step with each call. Once refusals have come thick enough to show a limit, it falls at each one.
+From the first refusal on, the limits that the server states in `x-ratelimit-*` headers are kept too. Until then they
+are only read: gateways pass on limits that are stale, or that nobody enforces.
 """
 
 import asyncio
@@ -22,8 +22,10 @@ from folkmoot.models.delays import LONGEST_WAIT_FOR_LIMIT, QUEUED, held_back
 _FIRST_RATE = 200.0  # calls a second
 _FIRST_BURST, _BURST = 16, 3  # calls that may start at once, before and after a refusal
 _FREE_GROWTH, _CALLS_NEAR_LIMIT = 0.01, 300  # with each call, unless one of the last so many was refused
-_LEAST_STEP, _FIRST_STEP = 0.001, 0.04  # shares of the rate; the more calls it was measured on, the smaller the step
-_DECREASE = 0.93  # with each refusal, unless a higher rate has just got through
+_LEAST_STEP, _FIRST_STEP = 0.001, 0.01  # shares of the rate; the more calls it was measured on, the smaller the step
+_DECREASE, _DEEPEST_CUT = 0.96, 0.3  # of the rate, at a refusal; one measured on a few calls may be far off
+_MOST_STRAYS, _RECENT_CALLS = 0.5, 20  # a rate that keeps rising past a limit soon has more than this share refused
+_FEWEST_CALLS = 3  # on which the best rate is measured
 _FUTILE = 0.4  # refusals that go on below this share of the best rate are not caused by our speed
 _LONGEST_GAP = 10.0  # seconds between calls to a server that refuses them all
 _SPARE = 0.05  # of a stated limit, for what we cannot foresee
@@ -76,9 +78,10 @@ class Rate:
     def _start_afresh(self) -> None:
         self._rate, self._burst, self._step = _FIRST_RATE, _FIRST_BURST, 0.0
         self._due = -math.inf  # when the next call would start if none came in bursts
-        self._allowed = self._best = 0.0  # the rate that lately got through, and the best such
+        self._best = 0.0  # the highest rate that got through
         self._sent_before_slowing, self._refusals = self._sent, 0
         self._gap, self._is_closed = 0.0, False
+        self._share_refused = 0.0  # of the recent calls
         self._slowed_by = self._sent, -math.inf  # the number and time of that call
 
     def opens_at(self) -> float:
@@ -95,26 +98,33 @@ class Rate:
         if self._is_closed:  # one call tries first, with time to hear of its refusal
             self._due, self._is_closed = now + min(self._gap, 1) + (_BURST - 1) / self._rate, False
         self._sent += 1
+        self._share_refused *= 1 - 1 / _RECENT_CALLS
         return self._sent
 
-    def slow_down(self, refused: Ticket, now: float) -> None:
+    def slow_down(self, refused: Ticket, now: float, is_spent: bool) -> None:
+        """A busy server refuses a few calls at any rate, so they count only once a limit has shown."""
+        self._share_refused += 1 / _RECENT_CALLS
+        if not (self._step or is_spent or self._share_refused > _MOST_STRAYS):
+            return
         self._refusals += 1
         if refused.number <= self._sent_before_slowing:  # it was already on its way
             return
         number, time = self._slowed_by
         taken, seconds = refused.number - number - self._refusals, refused.time - time + 1e-3
-        if taken > 0 and seconds < math.inf:
+        if taken > 0:
             # A limiter has nothing left when it refuses, so what it took between two refusals is a rate that it allows.
-            self._allowed = max(_DECREASE * self._allowed, max(taken - 1, 0.5) / seconds)
-            self._rate, self._best = self._allowed, max(self._best, self._allowed)
-            if self._allowed < _FUTILE * self._best:
+            allowed = min(max(taken - 1, 0.5) / seconds, self._rate)
+            self._rate = min(max(allowed, _DEEPEST_CUT * self._rate), _DECREASE * self._rate)
+            self._best = max(self._best, allowed if taken >= _FEWEST_CALLS else 0)
+            if self._rate < _FUTILE * self._best:
                 self._start_afresh()
                 return
+            self._slowed_by, self._refusals = (refused.number, refused.time), 0
         self._burst, self._step = _BURST, self._rate * max(_LEAST_STEP, _FIRST_STEP / max(taken, 1))
         self._is_closed = taken <= 0 and self._gap > 0
         self._gap = min(2 * self._gap if self._is_closed else 1 / self._rate, _LONGEST_GAP)
         self._due = now + self._gap + (_BURST - 1) / self._rate
-        self._sent_before_slowing, self._slowed_by, self._refusals = self._sent, (refused.number, refused.time), 0
+        self._sent_before_slowing = self._sent
 
 
 class Lane:
@@ -169,7 +179,7 @@ class Lane:
         # Retry-After comes in whole seconds, so a short one holds only for the call that got it.
         if 2 < retry_after <= _LONGEST_PAUSE:
             self._paused_until = max(self._paused_until, now + retry_after)
-        self.rate.slow_down(ticket, now)
+        self.rate.slow_down(ticket, now, any(left <= _SPARE * limit for limit, left, _ in self._stated.values()))
 
 
 class Limiter:
