@@ -17,7 +17,7 @@ from folkmoot.datasets import make_form
 from folkmoot.testing import Scripted, StandIn
 
 PAGE = (Path(__file__).parents[2] / "docs" / "own-answer-type.md").read_text(encoding="utf-8")
-TYPES, USE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+TYPES, USE = re.findall(r"```python[^\n]*\n(.*?)```", PAGE, re.DOTALL)
 DEFINED = {"__name__": "mine"}
 exec(TYPES, DEFINED)
 

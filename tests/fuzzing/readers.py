@@ -10,6 +10,7 @@ import json
 import zipfile
 from contextlib import contextmanager
 
+import msgspec
 import openpyxl
 from aiohttp import web
 from command import sums
@@ -19,7 +20,7 @@ import folkmoot as fm
 from folkmoot import answers
 from folkmoot.answers.findings import read_checks, read_findings
 from folkmoot.answers.structured import read_calls, read_json
-from folkmoot.core import Chat, Completion, Field, Question, Request
+from folkmoot.core import Chat, Completion, Field, Question, Request, ToolCall
 from folkmoot.datasets import load, make_form
 from folkmoot.experiments.grid import Grid
 from folkmoot.experiments.mallm.batch import Batch
@@ -212,7 +213,7 @@ def chat_requests(folder):
     def read(data):
         request, chat = read_request(data)
         strict_json.encode((question_of(request, chat, "text"), request.params()))
-        read_calls(chat, [CALL])
+        read_calls(chat, [msgspec.convert(CALL, ToolCall)])
 
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}
     turns = [
