@@ -203,6 +203,8 @@ def test_paid_replies_outlast_the_server_and_the_question_can_be_asked_again(pag
     if is_killed:
         served.stop()
     with command(standin, served.port) if is_killed else nullcontext():
+        page.reload()  # another process does not offer the answer types that other tests defined in this one
+        ended(page, 1)
         standin.delay = {"c": 60}
         attach(page, two=b"FILE2")
         ask(page, "Q2")
