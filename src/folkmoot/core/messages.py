@@ -139,7 +139,11 @@ def assistant(*parts: str | ToolCall) -> Message:
 
 def prompt_text(messages: Iterable[Mapping[str, object]]) -> str:
     """Return all the text of these messages."""
-    return "\n".join(block.get("text", "") for message in messages for block in _blocks(message))
+    texts = []
+    for message in messages:
+        content = message.get("content")
+        texts += [content] if isinstance(content, str) else [block.get("text", "") for block in _blocks(message)]
+    return "\n".join(texts)
 
 
 def alternating(messages: Iterable[Message], takes_system: bool = True) -> list[Message]:

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -155,9 +155,21 @@ class OpenAIChatModel(Model):
         tokens = len(prompt_text(body["messages"])) // 4
         ticket = await limiter.enter((self.model, self._key), tokens, own_limits=self.provider.hosted)
         began, url = time.perf_counter(), f"{self.url}/chat/completions"
+        loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
+
+        timer: asyncio.TimerHandle
+
+        def check_time() -> None:
+            nonlocal timer
+            if (due := self._counted_from(limiter, ticket) + self.deadline) > loop.time():
+                timer = loop.call_at(due, check_time)
+            else:
+                limit.reschedule(due)
+
+        timer = loop.call_later(self.deadline, check_time)
         try:
             async with (
-                self._time_limit(limiter, ticket),
+                limit,
                 # Encoded only now, as a long prompt would otherwise be held twice by every call that waits.
                 session.post(url, data=msgspec.json.encode(body), headers=headers, **route) as response,
             ):
@@ -171,28 +183,9 @@ class OpenAIChatModel(Model):
         except (aiohttp.ClientError, OSError) as error:
             raise connection_fault(error, self.url, self.deadline) from None
         finally:
+            timer.cancel()
             limiter.leave(ticket)
         reply.seconds = round(time.perf_counter() - began, 4)
-
-    @asynccontextmanager
-    async def _time_limit(self, limiter: Limiter, ticket: Ticket) -> AsyncIterator[None]:
-        loop = asyncio.get_running_loop()
-        timer: asyncio.TimerHandle
-
-        def check() -> None:
-            nonlocal timer
-            due = self._counted_from(limiter, ticket) + self.deadline
-            if due > loop.time():
-                timer = loop.call_at(due, check)
-            else:
-                limit.reschedule(due)
-
-        timer = loop.call_later(self.deadline, check)
-        try:
-            async with asyncio.timeout(None) as limit:
-                yield
-        finally:
-            timer.cancel()
 
     def _counted_from(self, limiter: Limiter, ticket: Ticket) -> float:
         """A server of one's own may queue calls, so there the time-out counts from when the queue last moved."""
