@@ -31,23 +31,29 @@ class Packer:
         """Take a question as plain values."""
         found: list[tuple[str, int, bytes]] = []
         blobs: dict[bytes, str] = {}
-
-        def detach(value: Any, place: tuple[str | int, ...]) -> Any:
-            if isinstance(value, str) and len(value) >= _LONG:
-                for number, (hash, part) in enumerate(self._parts(value, place[0] == "turns")):
-                    found.append((json.encode(place).decode(), number, hash))
-                    blobs[hash] = part
-                return ""
-            if isinstance(value, dict):
-                return {name: detach(each, (*place, name)) for name, each in value.items()}
-            if isinstance(value, (list, tuple)):
-                return [detach(each, (*place, number)) for number, each in enumerate(value)]
-            return value
-
-        details = {name: detach(value, (name,)) for name, value in question.items() if name not in ("id", "text")}
+        details = {
+            name: self._detach(value, (name,), found, blobs)
+            for name, value in question.items()
+            if name not in ("id", "text")
+        }
         key = _hash(json.encode((question["text"], details, sorted(found)), order="sorted"))
         turns, attachments = len(details.get("turns", ())), [(key, *each) for each in found]
         return QuestionRows(key, question["text"], turns, json.encode(details).decode(), attachments, blobs)
+
+    def _detach(
+        self, value: Any, place: tuple[str | int, ...], found: list[tuple[str, int, bytes]], blobs: dict[bytes, str]
+    ) -> Any:
+        """Return the value without its long texts, which go to `blobs`, with their places in `found`."""
+        if isinstance(value, str) and len(value) >= _LONG:
+            for number, (hash, part) in enumerate(self._parts(value, place[0] == "turns")):
+                found.append((json.encode(place).decode(), number, hash))
+                blobs[hash] = part
+            return ""
+        if isinstance(value, dict):
+            return {name: self._detach(each, (*place, name), found, blobs) for name, each in value.items()}
+        if isinstance(value, (list, tuple)):
+            return [self._detach(each, (*place, number), found, blobs) for number, each in enumerate(value)]
+        return value
 
 
 def add_blobs(db: sqlite3.Connection, blobs: dict[bytes, str]) -> None:

@@ -155,21 +155,10 @@ class OpenAIChatModel(Model):
         tokens = len(prompt_text(body["messages"])) // 4
         ticket = await limiter.enter((self.model, self._key), tokens, own_limits=self.provider.hosted)
         began, url = time.perf_counter(), f"{self.url}/chat/completions"
-        loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
-
-        timer: asyncio.TimerHandle
-
-        def check_time() -> None:
-            nonlocal timer
-            if (due := self._counted_from(limiter, ticket) + self.deadline) > loop.time():
-                timer = loop.call_at(due, check_time)
-            else:
-                limit.reschedule(due)
-
-        timer = loop.call_later(self.deadline, check_time)
+        limit = _MovingLimit(self.deadline, lambda: self._counted_from(limiter, ticket))
         try:
             async with (
-                limit,
+                limit.timeout,
                 # Encoded only now, as a long prompt would otherwise be held twice by every call that waits.
                 session.post(url, data=msgspec.json.encode(body), headers=headers, **route) as response,
             ):
@@ -183,7 +172,7 @@ class OpenAIChatModel(Model):
         except (aiohttp.ClientError, OSError) as error:
             raise connection_fault(error, self.url, self.deadline) from None
         finally:
-            timer.cancel()
+            limit.timer.cancel()
             limiter.leave(ticket)
         reply.seconds = round(time.perf_counter() - began, 4)
 
@@ -255,6 +244,21 @@ class OpenAIChatModel(Model):
         return ModelError(
             line, error.fault, retry_after=error.retry_after, billed=error.billed, cost_usd=error.cost_usd
         )
+
+
+class _MovingLimit:
+    """A time-out whose start may move on. A closure would name itself, and keep each call alive until a collection."""
+
+    def __init__(self, seconds: float, counted_from: Callable[[], float]) -> None:
+        self._seconds, self._counted_from = seconds, counted_from
+        self.timeout, self.timer = asyncio.timeout(None), asyncio.get_running_loop().call_later(seconds, self._check)
+
+    def _check(self) -> None:
+        loop, due = asyncio.get_running_loop(), self._counted_from() + self._seconds
+        if due > loop.time():
+            self.timer = loop.call_at(due, self._check)
+        else:
+            self.timeout.reschedule(due)
 
 
 def _was_cut(prompt: str, counted: int, known_to_cut: bool) -> bool:
