@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -155,10 +155,9 @@ class OpenAIChatModel(Model):
         tokens = len(prompt_text(body["messages"])) // 4
         ticket = await limiter.enter((self.model, self._key), tokens, own_limits=self.provider.hosted)
         began, url = time.perf_counter(), f"{self.url}/chat/completions"
-        limit = _MovingLimit(self.deadline, lambda: self._counted_from(limiter, ticket))
         try:
             async with (
-                limit.timeout,
+                self._time_limit(limiter, ticket),
                 # Encoded only now, as a long prompt would otherwise be held twice by every call that waits.
                 session.post(url, data=msgspec.json.encode(body), headers=headers, **route) as response,
             ):
@@ -172,9 +171,11 @@ class OpenAIChatModel(Model):
         except (aiohttp.ClientError, OSError) as error:
             raise connection_fault(error, self.url, self.deadline) from None
         finally:
-            limit.timer.cancel()
             limiter.leave(ticket)
         reply.seconds = round(time.perf_counter() - began, 4)
+
+    def _time_limit(self, limiter: Limiter, ticket: Ticket) -> "_MovingLimit":
+        return _MovingLimit(self.deadline, lambda: self._counted_from(limiter, ticket))
 
     def _counted_from(self, limiter: Limiter, ticket: Ticket) -> float:
         """A server of one's own may queue calls, so there the time-out counts from when the queue last moved."""
@@ -250,15 +251,22 @@ class _MovingLimit:
     """A time-out whose start may move on. A closure would name itself, and keep each call alive until a collection."""
 
     def __init__(self, seconds: float, counted_from: Callable[[], float]) -> None:
-        self._seconds, self._counted_from = seconds, counted_from
-        self.timeout, self.timer = asyncio.timeout(None), asyncio.get_running_loop().call_later(seconds, self._check)
+        self._seconds, self._counted_from, self._timeout = seconds, counted_from, asyncio.timeout(None)
+
+    def __aenter__(self) -> Awaitable[object]:
+        self._timer = asyncio.get_running_loop().call_later(self._seconds, self._check)
+        return self._timeout.__aenter__()
+
+    def __aexit__(self, *raised: Any) -> Awaitable[bool | None]:
+        self._timer.cancel()
+        return self._timeout.__aexit__(*raised)
 
     def _check(self) -> None:
         loop, due = asyncio.get_running_loop(), self._counted_from() + self._seconds
         if due > loop.time():
-            self.timer = loop.call_at(due, self._check)
+            self._timer = loop.call_at(due, self._check)
         else:
-            self.timeout.reschedule(due)
+            self._timeout.reschedule(due)
 
 
 def _was_cut(prompt: str, counted: int, known_to_cut: bool) -> bool:
