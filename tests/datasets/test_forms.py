@@ -89,7 +89,7 @@ def test_fields(tmp_path):
         ({"answer_type": "number", "choices": ["1", "2"]}, "has no choices"),
         ({"answer_type": "text", "fields": ["a:text"]}, "own types"),
         ({"fields": ["a"]}, "NAME:TYPE"),
-        ({"fields": ["a:date"]}, "Field 'a': Unknown answer type 'date'"),
+        ({"fields": ["a:flavour"]}, "Field 'a': Unknown answer type 'flavour'"),
         ({"fields": ["a:choice"]}, "a:choice=a,b,c"),
         ({"fields": ["a:choice=x,X"]}, "twice"),
         ({"fields": ["a:number=1,2"]}, "has no choices"),

@@ -227,6 +227,8 @@ def test_swap():
     assert (item.question.text, dataset.swapped(item).text) == ("1: x 2: y", "1: y 2: x")
     with pytest.raises(InputError, match="template with both columns"):
         only({"a": "x", "b": "y"}, question="{a}", swap=("a", "b"))
+    with pytest.raises(InputError, match="two different columns"):
+        only({"a": "x", "b": "y"}, question="{a} {b}", swap=True)
 
 
 def test_a_column_that_only_looks_like_a_reference():

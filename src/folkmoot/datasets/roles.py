@@ -1,7 +1,7 @@
 """Which column is the question, which the reference, and so on."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from string import ascii_lowercase
@@ -188,7 +188,7 @@ def _swap(layout: Layout, template: Template | None, columns: Sequence[str]) -> 
     if not layout.swap:
         return []
     typed = layout.swap.split(",") if isinstance(layout.swap, str) else layout.swap
-    names = [require_name("column", name, columns) for name in typed]
+    names = [require_name("column", name, columns) for name in typed] if isinstance(typed, Iterable) else []
     if len(names) != 2 or names[0] == names[1]:
         raise InputError("--swap exchanges two different columns. Write --swap A,B.")
     if template is None or not set(names) <= set(template.columns):
