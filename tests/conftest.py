@@ -10,6 +10,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from folkmoot.answers import answer_type
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -62,3 +64,12 @@ def cli(monkeypatch, capsys, tmp_path):
     yield run
     log.setLevel(level)
     signal.signal(signal.SIGTERM, on_term)
+
+
+@pytest.fixture(autouse=True)
+def own_answer_types():
+    """A type registers itself for the whole process, and must not outlive the test that defined it."""
+    before = dict(answer_type._TYPES)
+    yield
+    answer_type._TYPES.clear()
+    answer_type._TYPES.update(before)

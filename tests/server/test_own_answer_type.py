@@ -45,3 +45,16 @@ def test_a_request_cannot_name_a_file(serve, tmp_path):
     with refused.value as response:
         assert response.code == 400
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_broken_type_does_not_take_the_pages_methods_with_it(serve):
+    class Broken(fm.AnswerType):
+        examples = ("x",)
+
+        def parse(self, form, text):
+            return None
+
+    request = Request(f"{serve().url}/page/methods", b"{}", {"Content-Type": "application/json"})
+    with urlopen(request) as response:
+        offered = response.read().decode()
+    assert '"mark"' in offered and '"broken"' not in offered

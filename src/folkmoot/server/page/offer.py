@@ -74,8 +74,8 @@ class _NoCalls:
 
 async def _can_run(method: Method, seats: Sequence[Seat], kind: AnswerType) -> bool:
     """A method refuses members or a kind of answer before its first call, so it is run only as far as that."""
-    form = make_form(answer_type=kind.name, choices=("one", "two") if kind.takes_choices else ())
     try:
+        form = make_form(answer_type=kind.name, choices=("one", "two") if kind.takes_choices else ())
         await discuss(_NoCalls(), seats, method, with_form(Question("Which?"), form))
     except Exception as error:  # a fault in a user's method is reported when it is really asked
         return not isinstance(error, InputError)
